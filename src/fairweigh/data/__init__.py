@@ -1,0 +1,1 @@
+"""Reading files, casting columns, counting rows, design matrices and simulators."""

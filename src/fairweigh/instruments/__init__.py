@@ -1,0 +1,1 @@
+"""The instrument file and scoring."""

@@ -1,0 +1,1 @@
+"""Blocks, masking, the chart theme and a writer per format."""

@@ -1,0 +1,1 @@
+"""A folder per question: its options, analysis, figures and wording."""
