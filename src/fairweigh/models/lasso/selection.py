@@ -1,0 +1,139 @@
+"""Choosing the penalty by cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairweigh.errors import InputError
+from fairweigh.models.lasso.path import TOLERANCE, PenalizedPath, fit_paths, tally
+from fairweigh.models.lasso.solver import Kind, Matrix
+
+Measure = Literal["auc", "deviance"]
+
+
+@dataclass(frozen=True)
+class PenalizedChoice:
+    """A path fitted to all rows, its cross-validated scores, and the model at the best penalty."""
+
+    path: PenalizedPath
+    scores: np.ndarray  # Mean over folds, for each penalty.
+    errors: np.ndarray  # Standard error of that mean.
+    best: int  # The step with the best score; among equals, the largest penalty.
+    sparsest: int  # The largest penalty within one standard error of the best.
+
+    @property
+    def penalty(self) -> float:
+        return float(self.path.penalties[self.best])
+
+    @property
+    def intercept(self) -> float:
+        return float(self.path.intercepts[self.best])
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.path.coefficients[self.best]
+
+    @property
+    def note(self) -> str | None:
+        """A caution for the reader, where the chosen model is the intercept alone."""
+        if self.coefficients.any():
+            return None
+        return "No factor helped to predict the outcome, so the model gives everyone the same risk."
+
+    def predict(self, x: Matrix) -> np.ndarray:
+        """Risk of each row under the chosen model."""
+        return self.path.predict(x, self.best)
+
+
+def cross_validate(
+    x: Matrix,
+    outcome: ArrayLike,
+    folds: ArrayLike,
+    *,
+    kind: Kind = "lasso",
+    measure: Measure = "auc",
+    weights: ArrayLike | None = None,
+    penalties: Sequence[float] | np.ndarray | None = None,
+    steps: int = 100,
+    tolerance: float = TOLERANCE,
+) -> PenalizedChoice:
+    """Fit `penalized_path` and choose its penalty by held-out AUC or deviance.
+
+    `folds` holds each row's fold number. Scores are averaged over folds by their weight, as in cv.glmnet. Every fold is
+    fitted at the very penalties of the whole path, where cv.glmnet interpolates unless it is given them.
+    """
+    labels, fold = np.unique(np.asarray(folds), return_inverse=True)
+    rows, trials, events = tally(x, outcome, weights, fold)
+    counted = np.asarray(outcome)[np.asarray(weights) > 0] if weights is not None else np.asarray(outcome)
+    check_folds(len(counted), int(counted.sum()), len(labels))
+    return cross_validate_counts(
+        rows, trials, events, kind=kind, measure=measure, penalties=penalties, steps=steps, tolerance=tolerance
+    )
+
+
+def check_folds(rows: int, events: int, folds: int) -> None:
+    """Refuse a cross-validation that has fewer events, or fewer non-events, than folds."""
+    if folds < 2:
+        raise InputError("Cross-validation needs at least 2 folds.", option="folds")
+    if min(events, rows - events) < folds:
+        raise InputError(
+            f"{events:,} of the {rows:,} rows have the outcome, but {folds} folds need at least {folds} rows with it "
+            f"and {folds} without. Add rows, or use fewer folds.",
+            option="folds",
+        )
+
+
+def cross_validate_counts(
+    x: Matrix,
+    trials: np.ndarray,
+    events: np.ndarray,
+    *,
+    kind: Kind = "lasso",
+    measure: Measure = "auc",
+    penalties: Sequence[float] | np.ndarray | None = None,
+    steps: int = 100,
+    tolerance: float = TOLERANCE,
+) -> PenalizedChoice:
+    """`cross_validate` for rows already tallied: `trials` and `events` are rows of `x` by folds."""
+    if measure not in ("auc", "deviance"):
+        raise InputError(f'measure must be "auc" or "deviance", not "{measure}".')
+    whole, *parts = fit_paths(x, _training(trials), _training(events), kind, penalties, steps, tolerance)
+    score = _auc if measure == "auc" else _deviance
+    scores, sizes = [], []
+    for fold, part in enumerate(parts):
+        held = np.flatnonzero(trials[:, fold])
+        hits, misses = events[held, fold], trials[held, fold] - events[held, fold]
+        if (hits.any() and misses.any()) or (measure == "deviance" and len(held)):
+            scores.append(score(part.logit(x[held]).T, hits, misses))
+            sizes.append(trials[:, fold].sum())
+    if len(scores) < 2:
+        raise InputError("Fewer than 2 folds hold both outcomes. Spread the events across the folds.", option="folds")
+    mean = np.average(scores, axis=0, weights=sizes)
+    error = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=sizes) / (len(scores) - 1))
+    loss = -mean if measure == "auc" else mean
+    best = int(np.argmax(loss <= loss.min() + 1e-12))
+    return PenalizedChoice(whole, mean, error, best, int(np.argmax(loss <= loss[best] + error[best])))
+
+
+def _training(counts: np.ndarray) -> np.ndarray:
+    """Counts for the whole, then for the whole less each fold."""
+    folds = counts.shape[1]
+    return counts @ np.column_stack([np.ones(folds), 1 - np.eye(folds)])
+
+
+def _deviance(logits: np.ndarray, hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    limit = np.log(1e5 - 1)  # As in glmnet, so that one confident miss cannot decide the penalty.
+    logits = np.clip(logits, -limit, limit)
+    return 2 * (np.log1p(np.exp(logits)) @ (hits + misses) - logits @ hits) / (hits + misses).sum()
+
+
+def _auc(logits: np.ndarray, hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    areas = np.empty(len(logits))
+    for step, logit in enumerate(logits):
+        level = np.unique(logit, return_inverse=True)[1]
+        passed = np.bincount(level, misses)
+        areas[step] = np.bincount(level, hits) @ (passed.cumsum() - passed / 2)
+    return areas / (hits.sum() * misses.sum())
