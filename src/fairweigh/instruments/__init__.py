@@ -1,1 +1,26 @@
-"""The instrument file and scoring."""
+"""Risk assessment instruments: their file format, and scoring with them."""
+
+from fairweigh.instruments.answers import score_answers
+from fairweigh.instruments.file import (
+    builtin_names,
+    instrument_toml,
+    load_instrument,
+    parse_instrument,
+    save_instrument,
+)
+from fairweigh.instruments.model import FORMAT, Instrument
+from fairweigh.instruments.plan import Plan, ScalePlan, make_plan
+
+__all__ = [
+    "FORMAT",
+    "Instrument",
+    "Plan",
+    "ScalePlan",
+    "builtin_names",
+    "instrument_toml",
+    "load_instrument",
+    "make_plan",
+    "parse_instrument",
+    "save_instrument",
+    "score_answers",
+]
