@@ -168,13 +168,12 @@ class Source:
         counts = counts.with_columns(label=self._labeled(column, counts["text"])).with_columns(
             pl.col("label").first().over(pl.col("label").str.to_lowercase().str.replace_all(r"\s+", " "))
         )
-        rows = counts.select("value", "text", "label").rows()
         if isinstance(values.dtype, pl.Enum):
-            rank = {value: place for place, value in enumerate(values.dtype.categories)}
-            rows.sort(key=lambda row: rank[row[0]])
+            ordered = counts.sort("value")["label"].to_list()
         else:
-            rows.sort(key=lambda row: spellings.natural_order(row[1]))
-        levels = pl.Enum(list(dict.fromkeys(row[2] for row in rows)))
+            pairs = counts.select("text", "label").rows()
+            ordered = [label for _, label in sorted(pairs, key=lambda pair: spellings.natural_order(pair[0]))]
+        levels = pl.Enum(list(dict.fromkeys(ordered)))
         return values.replace_strict(counts["value"], counts["label"].cast(levels), default=None, return_dtype=levels)
 
     def groups(self, column: str, *, most: int = MAX_GROUPS) -> pl.Series:

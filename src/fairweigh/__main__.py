@@ -1,0 +1,3 @@
+from fairweigh.cli.main import main
+
+main()
