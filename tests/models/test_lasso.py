@@ -7,12 +7,13 @@ from scipy import sparse
 from fairweigh.errors import InputError
 from fairweigh.models.lasso import cross_validate, penalized_path
 
-CASES = ["lasso", "ridge", "lasso_weighted", "ridge_weighted"]
+CASES = ["lasso", "ridge", "lasso_weighted", "ridge_weighted", "lasso_offset"]
 
 
 def frozen(reference, case):
     r = reference("lasso")
     options = {"kind": case[:5], "weights": r["weights"] if "weighted" in case else None, "steps": 40}
+    options["offset"] = r["offset"] if "offset" in case else None
     return np.array(r["x"]), np.array(r["y"]), r["folds"], options, r[case]
 
 

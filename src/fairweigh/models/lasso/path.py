@@ -15,6 +15,16 @@ LEAST_GAIN = 1e-5  # In the share of deviance explained; below it, a path of our
 
 
 @dataclass(frozen=True)
+class Tally:
+    """Distinct rows of predictors, with the trials and events of each in a column per fold or per fit."""
+
+    x: Matrix
+    trials: np.ndarray
+    events: np.ndarray
+    offset: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
 class PenalizedPath:
     """A logistic model for each penalty, from the largest down. Coefficients are on the columns' own scales."""
 
@@ -23,13 +33,14 @@ class PenalizedPath:
     coefficients: np.ndarray  # Penalties by columns.
     explained: np.ndarray  # Share of the null deviance.
 
-    def logit(self, x: Matrix, step: int | slice = slice(None)) -> np.ndarray:
+    def logit(self, x: Matrix, step: int | slice = slice(None), offset: ArrayLike | None = None) -> np.ndarray:
         """Log odds of each row at one step of the path, or rows by steps."""
-        return x @ self.coefficients[step].T + self.intercepts[step]
+        logits = x @ self.coefficients[step].T + self.intercepts[step]
+        return logits if offset is None else (logits.T + np.asarray(offset)).T
 
-    def predict(self, x: Matrix, step: int | slice = slice(None)) -> np.ndarray:
+    def predict(self, x: Matrix, step: int | slice = slice(None), offset: ArrayLike | None = None) -> np.ndarray:
         """Risk of each row at one step of the path, or rows by steps."""
-        return np.exp(-np.logaddexp(0, -self.logit(x, step)))
+        return np.exp(-np.logaddexp(0, -self.logit(x, step, offset)))
 
 
 def penalized_path(
@@ -38,6 +49,7 @@ def penalized_path(
     *,
     kind: Kind = "lasso",
     weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     penalties: Sequence[float] | np.ndarray | None = None,
     steps: int = 100,
     tolerance: float = TOLERANCE,
@@ -55,57 +67,60 @@ def penalized_path(
         0 or 1 for each row.
     weights
         How much each row counts.
+    offset
+        A known part of each row's log odds. Give it again when predicting.
     penalties
         Positive penalties to fit. By default, `steps` of them fall evenly on a log scale as in glmnet, and the path
         ends early once the fit stops improving.
     tolerance
         A fit is done after a Newton step that changes the mean deviance by less than this.
     """
-    rows, trials, events = tally(x, outcome, weights, None)
-    return fit_paths(rows, trials, events, kind, penalties, steps, tolerance)[0]
+    return fit_paths(tally(x, outcome, weights, offset, None), kind, penalties, steps, tolerance)[0]
 
 
 def tally(
-    x: Matrix, outcome: ArrayLike, weights: ArrayLike | None, folds: np.ndarray | None
-) -> tuple[Matrix, np.ndarray, np.ndarray]:
-    """The distinct rows of `x`, with the trials and events of each in each fold."""
+    x: Matrix, outcome: ArrayLike, weights: ArrayLike | None, offset: ArrayLike | None, folds: np.ndarray | None
+) -> Tally:
+    """Check the input and merge its equal rows."""
     x = _as_matrix(x)
     outcome = np.asarray(outcome, dtype=float)
     weights = np.ones(len(outcome)) if weights is None else np.asarray(weights, dtype=float)
+    offsets = np.zeros(len(outcome)) if offset is None else np.asarray(offset, dtype=float)
     folds = np.zeros(len(outcome), dtype=int) if folds is None else folds
-    if not outcome.shape == weights.shape == folds.shape == x.shape[:1]:
-        raise InputError(f"There are {x.shape[0]:,} rows of predictors. Give as many outcomes, weights and folds.")
+    if not outcome.shape == weights.shape == offsets.shape == folds.shape == x.shape[:1]:
+        raise InputError(
+            f"There are {x.shape[0]:,} rows of predictors. Give as many outcomes, weights, offsets and folds."
+        )
     if not np.isin(outcome, (0, 1)).all():
         raise InputError("The outcome must be 0 or 1 in every row. Leave out rows where it is unknown.")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("Weights must be finite and not negative.")
-    rows, pattern = distinct_rows(x)
-    shape = (rows.shape[0], folds.max(initial=0) + 1)
+    if not (np.isfinite(weights) & (weights >= 0) & np.isfinite(offsets)).all():
+        raise InputError("Weights must be finite and not negative, and offsets finite.")
+    first, pattern = _equal_rows(x, offsets)
+    shape = (len(first), folds.max(initial=0) + 1)
     cell = pattern * shape[1] + folds
     trials, events = (np.bincount(cell, w, shape[0] * shape[1]).reshape(shape) for w in (weights, weights * outcome))
-    return rows, trials, events
+    return Tally(x[first], trials, events, None if offset is None else offsets[first])
 
 
-def distinct_rows(x: Matrix) -> tuple[Matrix, np.ndarray]:
-    """The distinct rows, and which of them each row is. One sort of a fixed projection finds them."""
-    projection = x @ np.random.default_rng(0).uniform(1, 2, x.shape[1])
+def _equal_rows(x: Matrix, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each kind, and each row's kind. Sorting a fixed projection needs no dense copy of a sparse matrix."""
+    projection = x @ np.random.default_rng(0).uniform(1, 2, x.shape[1]) + offsets
     _, first, pattern = np.unique(projection, return_index=True, return_inverse=True)
-    rows = x[first]
-    if (rows[pattern] != x).sum():  # Different rows met by rounding, so none is merged.
-        return x, np.arange(x.shape[0])
-    return rows, pattern
+    twin = first[pattern]
+    if (x[twin] != x).sum() or (offsets[twin] != offsets).any():  # Different rows met by rounding, so none is merged.
+        return np.arange(len(twin)), np.arange(len(twin))
+    return first, pattern
 
 
 def fit_paths(
-    x: Matrix,
-    trials: np.ndarray,
-    events: np.ndarray,
+    counts: Tally,
     kind: Kind,
     penalties: Sequence[float] | np.ndarray | None,
     steps: int,
     tolerance: float,
 ) -> list[PenalizedPath]:
-    """A path for each column of `trials` and `events`, all at the penalties that suit the first."""
+    """A path for each column of counts, all at the penalties that suit the first."""
+    x, trials, events = counts.x, counts.trials, counts.events
     if kind not in ("lasso", "ridge"):
         raise InputError(f'kind must be "lasso" or "ridge", not "{kind}".')
     if not ((events.sum(axis=0) > 0) & ((trials - events).sum(axis=0) > 0)).all():
@@ -114,7 +129,7 @@ def fit_paths(
         )
     # Centering keeps the variance of a column such as a date from vanishing in rounding.
     shift = x.mean(axis=0) if isinstance(x, np.ndarray) else np.zeros(x.shape[1])
-    fits = Fits(x - shift if shift.any() else x, trials, events, kind, tolerance)
+    fits = Fits(x - shift if shift.any() else x, trials, events, counts.offset, kind, tolerance)
     sequence = _own_penalties(fits, trials[:, 0], steps) if penalties is None else _given_penalties(penalties)
     solutions: list[np.ndarray] = []
     explained: list[np.ndarray] = []

@@ -1,14 +1,14 @@
 """Choosing the penalty by cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairweigh.errors import InputError
-from fairweigh.models.lasso.path import TOLERANCE, PenalizedPath, fit_paths, tally
+from fairweigh.models.lasso.path import TOLERANCE, PenalizedPath, Tally, fit_paths, tally
 from fairweigh.models.lasso.solver import Kind, Matrix
 
 Measure = Literal["auc", "deviance"]
@@ -19,6 +19,7 @@ class PenalizedChoice:
     """A path fitted to all rows, its cross-validated scores, and the model at the best penalty."""
 
     path: PenalizedPath
+    folds: tuple[PenalizedPath, ...]  # The paths fitted without each fold.
     scores: np.ndarray  # Mean over folds, for each penalty.
     errors: np.ndarray  # Standard error of that mean.
     best: int  # The step with the best score; among equals, the largest penalty.
@@ -43,9 +44,9 @@ class PenalizedChoice:
             return None
         return "No factor helped to predict the outcome, so the model gives everyone the same risk."
 
-    def predict(self, x: Matrix) -> np.ndarray:
+    def predict(self, x: Matrix, offset: ArrayLike | None = None) -> np.ndarray:
         """Risk of each row under the chosen model."""
-        return self.path.predict(x, self.best)
+        return self.path.predict(x, self.best, offset)
 
 
 def cross_validate(
@@ -56,6 +57,7 @@ def cross_validate(
     kind: Kind = "lasso",
     measure: Measure = "auc",
     weights: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
     penalties: Sequence[float] | np.ndarray | None = None,
     steps: int = 100,
     tolerance: float = TOLERANCE,
@@ -63,14 +65,15 @@ def cross_validate(
     """Fit `penalized_path` and choose its penalty by held-out AUC or deviance.
 
     `folds` holds each row's fold number. Scores are averaged over folds by their weight, as in cv.glmnet. Every fold is
-    fitted at the very penalties of the whole path, where cv.glmnet interpolates unless it is given them.
+    fitted at the very penalties of the whole path, where cv.glmnet interpolates unless it is given them. Held-out
+    scores include any offset.
     """
     labels, fold = np.unique(np.asarray(folds), return_inverse=True)
-    rows, trials, events = tally(x, outcome, weights, fold)
+    counts = tally(x, outcome, weights, offset, fold)
     counted = np.asarray(outcome)[np.asarray(weights) > 0] if weights is not None else np.asarray(outcome)
     check_folds(len(counted), int(counted.sum()), len(labels))
     return cross_validate_counts(
-        rows, trials, events, kind=kind, measure=measure, penalties=penalties, steps=steps, tolerance=tolerance
+        counts, kind=kind, measure=measure, penalties=penalties, steps=steps, tolerance=tolerance
     )
 
 
@@ -87,9 +90,7 @@ def check_folds(rows: int, events: int, folds: int) -> None:
 
 
 def cross_validate_counts(
-    x: Matrix,
-    trials: np.ndarray,
-    events: np.ndarray,
+    counts: Tally,
     *,
     kind: Kind = "lasso",
     measure: Measure = "auc",
@@ -97,17 +98,23 @@ def cross_validate_counts(
     steps: int = 100,
     tolerance: float = TOLERANCE,
 ) -> PenalizedChoice:
-    """`cross_validate` for rows already tallied: `trials` and `events` are rows of `x` by folds."""
+    """`cross_validate` for rows already tallied by fold."""
     if measure not in ("auc", "deviance"):
         raise InputError(f'measure must be "auc" or "deviance", not "{measure}".')
-    whole, *parts = fit_paths(x, _training(trials), _training(events), kind, penalties, steps, tolerance)
+    x, trials, events = counts.x, counts.trials, counts.events
+    training = replace(counts, trials=_training(trials), events=_training(events))
+    whole, *parts = fit_paths(training, kind, penalties, steps, tolerance)
     score = _auc if measure == "auc" else _deviance
     scores, sizes = [], []
     for fold, part in enumerate(parts):
         held = np.flatnonzero(trials[:, fold])
         hits, misses = events[held, fold], trials[held, fold] - events[held, fold]
         if (hits.any() and misses.any()) or (measure == "deviance" and len(held)):
-            scores.append(score(part.logit(x[held]).T, hits, misses))
+            scores.append(
+                score(
+                    part.logit(x[held], offset=None if counts.offset is None else counts.offset[held]).T, hits, misses
+                )
+            )
             sizes.append(trials[:, fold].sum())
     if len(scores) < 2:
         raise InputError("Fewer than 2 folds hold both outcomes. Spread the events across the folds.", option="folds")
@@ -115,7 +122,7 @@ def cross_validate_counts(
     error = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=sizes) / (len(scores) - 1))
     loss = -mean if measure == "auc" else mean
     best = int(np.argmax(loss <= loss.min() + 1e-12))
-    return PenalizedChoice(whole, mean, error, best, int(np.argmax(loss <= loss[best] + error[best])))
+    return PenalizedChoice(whole, tuple(parts), mean, error, best, int(np.argmax(loss <= loss[best] + error[best])))
 
 
 def _training(counts: np.ndarray) -> np.ndarray:

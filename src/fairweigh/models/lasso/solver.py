@@ -23,8 +23,10 @@ class Fits:
     slope's penalty, so that `x` is never copied or filled in.
     """
 
-    def __init__(self, x: Matrix, trials: np.ndarray, events: np.ndarray, kind: Kind, tolerance: float) -> None:
-        self.x, self.kind, self.tolerance = x, kind, tolerance
+    def __init__(
+        self, x: Matrix, trials: np.ndarray, events: np.ndarray, offset: np.ndarray | None, kind: Kind, tolerance: float
+    ) -> None:
+        self.x, self.offset, self.kind, self.tolerance = x, offset, kind, tolerance
         totals = trials.sum(axis=0)
         self.trials = trials / totals
         self.others = (trials - events) / totals
@@ -34,12 +36,12 @@ class Fits:
         variances = squares - means**2
         self.varies = variances > 1e-12 * squares
         self.scales = np.sqrt(np.where(self.varies, variances, 1.0))
-        self.first_pull = np.abs(self.event_sums - self.rate[:, None] * means) / self.scales * self.varies
-        self.null_loss = -(self.rate * np.log(self.rate) + (1 - self.rate) * np.log1p(-self.rate))
         count, width = means.shape
         # Column 0 is the intercept.
         self.coefficients = np.column_stack([np.log(self.rate / (1 - self.rate)), np.zeros((count, width))])
+        self.null_loss, pull = self._fit_intercepts()
         self.loss = self.null_loss.copy()
+        self.first_pull = np.abs(pull[:, 1:] - pull[:, :1] * means) / self.scales * self.varies
         self.curvature = np.zeros((count, width, width))
         self.centers = np.zeros((count, width))
         self.mass = np.ones(count)
@@ -74,6 +76,18 @@ class Fits:
                 return
         raise ArithmeticError(f"The {self.kind} fit did not converge at penalty {penalty:.3g}.")
 
+    def _fit_intercepts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the intercepts alone, and give the loss and pull there. With no offset, the first guess is exact."""
+        if self.offset is not None:
+            self.coefficients[:, 0] -= self.offset @ self.trials
+        for _ in range(MOST_STEPS):
+            loss, pull, risk = self._evaluate(self.coefficients, np.arange(len(self.rate)))
+            if np.abs(pull[:, 0]).max() < 1e-13:
+                break
+            mass = np.einsum("ij,ij->j", self.trials, risk * (1 - risk))
+            self.coefficients[:, 0] += np.clip(pull[:, 0] / np.maximum(mass, 1e-12), -1, 1)
+        return loss, pull
+
     def _cost(self, coefficients: np.ndarray, shrink: np.ndarray) -> np.ndarray:
         slopes = coefficients[:, 1:]
         return np.einsum("ij,ij->i", shrink, np.abs(slopes) if self.kind == "lasso" else slopes**2 / 2)
@@ -84,6 +98,8 @@ class Fits:
         trials, others = (self.trials, self.others) if every else (self.trials[:, fits], self.others[:, fits])
         work = self.x @ np.ascontiguousarray(-coefficients[:, 1:].T)
         work -= coefficients[:, 0]
+        if self.offset is not None:
+            work -= self.offset[:, None]
         np.clip(work, -LARGEST_LOGIT, LARGEST_LOGIT, out=work)
         loss = -np.einsum("ij,ij->j", others, work)
         np.exp(work, out=work)
