@@ -45,6 +45,15 @@ def write_whole(path: FilePath, content: bytes, inputs: Iterable[FilePath] = ())
     return target
 
 
+def make_folder(path: FilePath) -> Path:
+    """The folder, made if it is not there."""
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(Path(path), error) from None
+    return Path(path)
+
+
 def read_bytes(path: FilePath, *, most: int) -> bytes:
     """A file's content, refused past `most` bytes."""
     try:

@@ -3,20 +3,25 @@
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from fairweigh.cli.output import deliver, progress_bars, say
 from fairweigh.errors import InputError
 from fairweigh.files import check_output
-from fairweigh.report.formats import check_report_path
+from fairweigh.report.formats import FIGURE_FORMATS, check_figure_format, check_report_path
 from fairweigh.studies.catalog import QUESTIONS, options_of, study_named
 from fairweigh.studies.fields import Field, fields_of
+
+if TYPE_CHECKING:
+    from fairweigh.studies.result import Result
 
 _MAIN, _OUTPUT, _ADVANCED = (Group.create_ordered(name) for name in ("Options", "Output", "Further options"))
 
 _OUT = Field("out", "Write the report: .html, .pdf, .docx, .xlsx or .json.", several=True)
+_FIGURES = Field("figures", "Write each figure into this folder.")
+_FORMAT = Field("figure_format", "The figures' format.", choices=FIGURE_FORMATS, default="svg")
 _CASES = Field("cases", "Write the row per case, which is not masked: .csv, .parquet or .xlsx.")
 _MODEL = Field("save_model", "Write the fitted model (.npz) or the built instrument (.toml).")
 _EXTRA_OUTPUTS = {
@@ -36,14 +41,17 @@ def __getattr__(name: str) -> Callable[..., None]:
 
     def command(data: Path, out: Sequence[str] | None = None, **flags: Any) -> None:
         cases, model = flags.pop("cases", None), flags.pop("save_model", None)
+        figures, kind = flags.pop("figures", None), check_figure_format(flags.pop("figure_format", None) or "svg")
         given = {one.name: _value(one, flags[one.name]) for one in fields if flags.get(one.name) is not None}
-        _run(name, data, given, [Path(path) for path in out or ()], cases, model)
+        result = _run(name, data, given, [Path(path) for path in out or ()], cases, model)
+        for path in result.save_figures(figures, kind) if figures else ():
+            say(f"Wrote {path}")
 
     data = Annotated[Path, Parameter(help="The file to read.", group=_MAIN)]
     parameters = [
         inspect.Parameter("data", inspect.Parameter.POSITIONAL_ONLY, annotation=data),
         *(_flag(field, _ADVANCED if field.advanced else _MAIN) for field in fields),
-        *(_flag(field, _OUTPUT) for field in [_OUT, *_EXTRA_OUTPUTS.get(name, [])]),
+        *(_flag(field, _OUTPUT) for field in [_OUT, _FIGURES, _FORMAT, *_EXTRA_OUTPUTS.get(name, [])]),
     ]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -75,7 +83,9 @@ def _value(field: Field, typed: bool | str | list[str]) -> Any:
     return typed if isinstance(typed, bool) else field.from_text([typed] if isinstance(typed, str) else typed)
 
 
-def _run(name: str, data: Path, given: dict[str, Any], out: list[Path], cases: str | None, model: str | None) -> None:
+def _run(
+    name: str, data: Path, given: dict[str, Any], out: list[Path], cases: str | None, model: str | None
+) -> "Result":
     from fairweigh.data.writing import check_cases_suffix
 
     options = options_of(name).checked(given, name)
@@ -98,3 +108,4 @@ def _run(name: str, data: Path, given: dict[str, Any], out: list[Path], cases: s
         say(f"Wrote {result.save_cases(path)} (a row per case: not for publication)")
     if model:
         say(f"Wrote {result.save_model(model)}")
+    return result

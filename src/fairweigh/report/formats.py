@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from fairweigh.report.blocks import Document
 
 WRITERS = {".html": "html", ".pdf": "pdf", ".docx": "word", ".xlsx": "excel", ".json": "json"}
+FIGURE_FORMATS = ("svg", "png")
+
+
+def check_figure_format(format: str) -> str:
+    if format not in FIGURE_FORMATS:
+        raise InputError(f'Figures are saved as "svg" or "png", not "{format}".', option="figure_format")
+    return format
 
 
 def check_report_path(path: FilePath, inputs: Iterable[FilePath] = ()) -> str:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -44,6 +45,7 @@ _SETTINGS: dict[Any, Any] = {
     "lines.markersize": 5,
 }
 _drawing = threading.RLock()  # Matplotlib's settings are global.
+_images: WeakKeyDictionary[Chart, dict[str, bytes]] = WeakKeyDictionary()  # Several formats show the same image.
 
 
 @contextmanager
@@ -111,7 +113,10 @@ def drawn(chart: Chart) -> Figure:
 
 def image(chart: Chart, kind: str) -> bytes:
     """The chart as "svg" or "png", with the same bytes each time."""
-    return _encoded(drawn(chart), kind)
+    known = _images.setdefault(chart, {})
+    if kind not in known:
+        known[kind] = _encoded(drawn(chart), kind)
+    return known[kind]
 
 
 def _encoded(figure: Figure, kind: str) -> bytes:

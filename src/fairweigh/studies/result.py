@@ -16,6 +16,7 @@ from fairweigh.errors import InputError
 from fairweigh.files import FilePath, check_output
 from fairweigh.notes import Note
 from fairweigh.report.blocks import Chart, Document
+from fairweigh.report.figures import save_figures
 from fairweigh.report.masking import mask
 from fairweigh.studies.catalog import study_named
 from fairweigh.studies.options import Options
@@ -109,6 +110,10 @@ class Result:
     def save(self, path: FilePath) -> Path:
         """Write the report as html, pdf, docx, xlsx or json, by the suffix."""
         return self.report.save(path, self.inputs)
+
+    def save_figures(self, folder: FilePath, format: str = "svg") -> list[Path]:
+        """Write each of the report's figures into a folder, as svg or png."""
+        return save_figures(self.report, folder, format, self.inputs)
 
     def save_cases(self, path: FilePath) -> Path:
         """Write the row per case as csv, parquet or xlsx. It is not masked, and not for publication."""
