@@ -1,0 +1,1 @@
+"""Heteroscedastic Bayesian additive regression trees."""
