@@ -1,4 +1,4 @@
-"""Excel: the report's text on the first sheet, a sheet for each of its tables, then the unrounded tables behind them."""
+"""Excel: the text on the first sheet, a sheet for each table, then the unrounded tables behind them."""
 
 import datetime
 import io

@@ -1,0 +1,1 @@
+"""Study files: several studies, presets and many sites, run into one report."""
