@@ -27,9 +27,9 @@ class ColumnOverview:
     doubt: str = ""
 
 
-def overview(source: Source) -> list[ColumnOverview]:
-    """One entry for each column that was read."""
-    return [_describe(source, column) for column in source.table.frame.columns]
+def overview(source: Source, most: int | None = None) -> list[ColumnOverview]:
+    """One entry for each column that was read, or for the first `most` of them."""
+    return [_describe(source, column) for column in source.table.frame.columns[:most]]
 
 
 def _describe(source: Source, column: str) -> ColumnOverview:
