@@ -24,9 +24,10 @@ _FIGURES = Field("figures", "Write each figure into this folder.")
 _FORMAT = Field("figure_format", "The figures' format.", choices=FIGURE_FORMATS, default="svg")
 _CASES = Field("cases", "Write the row per case, which is not masked: .csv, .parquet or .xlsx.")
 _MODEL = Field("save_model", "Write the fitted model (.npz) or the built instrument (.toml).")
+_PROBLEMS = Field("problems", "Write the rows that are repeated, unlinked or impossible: .csv, .parquet or .xlsx.")
 _EXTRA_OUTPUTS = {
     "score": [_CASES],
-    "prepare": [_CASES],
+    "prepare": [_CASES, _PROBLEMS],
     "program": [_CASES],
     "individual": [_CASES, _MODEL],
     "sentences": [_CASES, _MODEL],
@@ -40,10 +41,10 @@ def __getattr__(name: str) -> Callable[..., None]:
     fields = fields_of(options_of(name))
 
     def command(data: Path, out: Sequence[str] | None = None, **flags: Any) -> None:
-        cases, model = flags.pop("cases", None), flags.pop("save_model", None)
+        cases, model, problems = (flags.pop(key, None) for key in ("cases", "save_model", "problems"))
         figures, kind = flags.pop("figures", None), check_figure_format(flags.pop("figure_format", None) or "svg")
         given = {one.name: _value(one, flags[one.name]) for one in fields if flags.get(one.name) is not None}
-        result = _run(name, data, given, [Path(path) for path in out or ()], cases, model)
+        result = _run(name, data, given, [Path(path) for path in out or ()], cases, model, problems)
         for path in result.save_figures(figures, kind) if figures else ():
             say(f"Wrote {path}")
 
@@ -84,9 +85,15 @@ def _value(field: Field, typed: bool | str | list[str]) -> Any:
 
 
 def _run(
-    name: str, data: Path, given: dict[str, Any], out: list[Path], cases: str | None, model: str | None
+    name: str,
+    data: Path,
+    given: dict[str, Any],
+    out: list[Path],
+    cases: str | None,
+    model: str | None,
+    problems: str | None,
 ) -> "Result":
-    from fairweigh.data.writing import check_cases_suffix
+    from fairweigh.data.writing import check_cases_suffix, write_cases
 
     options = options_of(name).checked(given, name)
     inputs = [data, *options.files()]
@@ -94,18 +101,20 @@ def _run(
     if name in ("score", "prepare"):  # Their rows are the point, so --out takes a table's name too.
         tables += [path for path in out if path.suffix.lower() in (".csv", ".parquet")]
     reports = [path for path in out if path not in tables or path == Path(cases or "")]
-    targets = [check_output(path, inputs).resolve() for path in (*reports, *tables, *filter(None, [model]))]
+    targets = [check_output(path, inputs).resolve() for path in (*reports, *tables, *filter(None, [model, problems]))]
     if len(set(targets)) < len(targets):
         raise InputError("Two outputs have the same name. Give each its own.", option="out")
     for path in reports:
         check_report_path(path)
-    for path in tables:
-        check_cases_suffix(path)
+    for table in (*tables, *filter(None, [problems])):
+        check_cases_suffix(table)
     with progress_bars():
         result = study_named(name).run(data, options)
     deliver(result.report, reports, result.inputs)
     for path in tables:
         say(f"Wrote {result.save_cases(path)} (a row per case: not for publication)")
+    if problems:
+        say(f"Wrote {write_cases(result.tables['problems'], problems, result.inputs)} (has ids: not for publication)")
     if model:
         say(f"Wrote {result.save_model(model)}")
     return result
