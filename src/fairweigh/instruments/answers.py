@@ -1,10 +1,16 @@
 """Answers, however they were written, turned into cell numbers."""
 
-from collections.abc import Collection, Mapping
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from fairweigh.data.distinct import distinct_values
+from fairweigh.data.source import Source
+from fairweigh.data.spellings import NO, NO_VALUE, YES
 from fairweigh.errors import InputError, nearest, some
 from fairweigh.instruments.cells import Cells, plain
 from fairweigh.instruments.model import Instrument
@@ -13,54 +19,77 @@ from fairweigh.instruments.scoring import Patterns, score_codes
 
 UNFIT = -1  # The code of an answer that is in no cell.
 
-_YES_NO = {"no": ("n", "false", "f", "0"), "yes": ("y", "true", "t", "1")}
-_LOOKUP_SPAN = 100_000
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_STRETCH = re.compile(
+    r"(?P<number>\d{1,9}) ?(?:(?P<up>\+|or (?:more|older|over))"
+    r"|or (?:less|fewer|younger|under)|(?:-|to) ?(?P<last>\d{1,9}))"
+)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Everyone's cells, and for each question with `if_blank`, how many blanks it filled."""
+
+    patterns: Patterns
+    filled: dict[str, int]
 
 
 def score_answers(instrument: Instrument, answers: pl.DataFrame) -> pl.DataFrame:
     """Score a frame that has a column named for each question. `fairweigh.score` adds files, notes and a report."""
     plan = make_plan(instrument)
-    columns = []
-    for cells in plan.questions.cells:
-        if (name := cells.question.name) not in answers.columns:
-            raise InputError(f'There is no column "{name}". {nearest(name, answers.columns)}', column=name)
-        columns.append(read_column(cells, answers[name]))
-    patterns = Patterns.of(columns, plan.questions.sizes, answers.height)
-    return score_codes(plan, patterns.codes)[patterns.index]
+    patterns = read_answers(plan, Source(answers), {}).patterns
+    return patterns.spread(score_codes(plan, patterns.codes))
 
 
-def read_column(cells: Cells, column: pl.Series, *, where: str = "", missing: Collection[str] = ()) -> np.ndarray:
-    """Each answer's cell, and `cells.size` for a blank. An answer that fits no cell is refused, with its rows."""
-    codes = _codes(cells, column, missing)
-    if codes.min(initial=0) == UNFIT:
-        rows = np.flatnonzero(codes == UNFIT)
-        values = column.gather(rows).unique(maintain_order=True)
+def read_answers(
+    plan: Plan, source: Source, columns: Mapping[str, Sequence[str]], missing: Collection[str] = ()
+) -> Answers:
+    """Read each question from the column of its name, or from those in `columns`: of several, any yes is a yes.
+
+    A question with an empty list of columns is blank for everyone.
+    """
+    check_questions(plan, columns, "columns")
+    names = plan.questions.names
+    if absent := [name for name in names if name not in columns and not source.has(name)]:
         raise InputError(
-            f'{where + ": " if where else ""}column "{column.name}" must hold {expected(cells)}, but {len(rows):,} '
-            f"{'row holds' if len(rows) == 1 else 'rows hold'} {some(values, quote=True)} "
-            f"({'row' if len(rows) == 1 else 'rows'} {some(rows + 1)}).\n"
-            'Correct the answers, or name those that mean "unknown" with --missing.',
-            column=column.name,
+            f"{source.name} has no column for {some(absent, most=30, quote=True)}, which {plan.instrument.name} asks. "
+            f"Name each one's column, as in --columns {absent[0]}=COLUMN, or list it under --unanswered.",
+            option="columns",
         )
-    return _with_default(cells, codes)
+    found, filled = [], {}
+    for cells, name in zip(plan.questions.cells, names, strict=True):
+        each = [_read_column(cells, source, column, missing) for column in columns.get(name, [name])]
+        if len(each) > 1 and cells.question.kind != "yes/no":
+            raise InputError(f'"{name}" takes one column: only a yes/no question can take several.', option="columns")
+        codes = each[0] if each else np.full(source.height, cells.size, np.int16)
+        for other in each[1:]:
+            codes = np.where((codes == 1) | (other == 1), 1, np.maximum(codes, other))
+        if cells.question.if_blank is not None:
+            filled[name] = int(np.count_nonzero(blank := codes == cells.size))
+            codes[blank] = blank_cell(cells)
+        found.append(codes)
+    return Answers(Patterns.of(found, plan.questions.sizes, source.height), filled)
 
 
 def read_person(plan: Plan, answers: Mapping[str, object]) -> np.ndarray:
     """One person's cells. A question that is not answered is blank."""
-    for name in answers:
+    check_questions(plan, answers, None)
+    codes = []
+    for cells, name in zip(plan.questions.cells, plan.questions.names, strict=True):
+        answer = answers.get(name)
+        [code] = cells_of(cells, [None if answer is None else str(answer)])
+        if code == UNFIT:
+            raise InputError(f'"{name}" must be {expected(cells)}, not {some([answer], quote=True)}.', option=name)
+        codes.append(blank_cell(cells) if code == cells.size else code)
+    return np.array(codes, np.intp)
+
+
+def check_questions(plan: Plan, names: Collection[str], option: str | None) -> None:
+    """Refuse a name that is not one of the instrument's questions."""
+    for name in names:
         if name not in plan.questions.names:
             hint = nearest(name, plan.questions.names)
-            raise InputError(f'{plan.instrument.name} does not ask "{name}". {hint}', option=name)
-    codes = []
-    for cells in plan.questions.cells:
-        name = cells.question.name
-        answer = answers.get(name)
-        blank = answer is None or (isinstance(answer, float) and np.isnan(answer))
-        code = _codes(cells, pl.Series([None if blank else str(answer)], dtype=pl.String), ())
-        if code[0] == UNFIT:
-            raise InputError(f'"{name}" must be {expected(cells)}, not {some([answer], quote=True)}.', option=name)
-        codes.append(_with_default(cells, code)[0])
-    return np.array(codes, np.intp)
+            raise InputError(f'{plan.instrument.name} does not ask "{name}". {hint}', option=option or name)
 
 
 def expected(cells: Cells) -> str:
@@ -81,7 +110,7 @@ def spellings(cells: Cells) -> dict[str, int]:
     """The cell of each way to write an answer, with case and outer spaces set aside where that is not ambiguous."""
     question = cells.question
     if question.kind == "yes/no":
-        others = {answer: (*words, *question.also.get(answer, ())) for answer, words in _YES_NO.items()}
+        others = {answer: (*words, *question.also.get(answer, ())) for answer, words in (("no", NO), ("yes", YES))}
     else:
         others = question.also
     exact: dict[str, int] = {}
@@ -96,64 +125,74 @@ def spellings(cells: Cells) -> dict[str, int]:
 
 def blank_cell(cells: Cells) -> int:
     """The cell that the instrument gives a blank, which is `cells.size` unless the question has `if_blank`."""
-    question = cells.question
-    cell = int(_codes(cells, pl.Series([question.if_blank], dtype=pl.String), ())[0])
+    [cell] = cells_of(cells, [cells.question.if_blank])
     if cell == UNFIT:
-        raise InputError(f'question "{question.name}": "if_blank" must be {expected(cells)}.')
+        raise InputError(f'question "{cells.question.name}": "if_blank" must be {expected(cells)}.')
     return cell
 
 
-def _with_default(cells: Cells, codes: np.ndarray) -> np.ndarray:
-    if cells.question.if_blank is not None:
-        codes[codes == cells.size] = blank_cell(cells)
+def cells_of(
+    cells: Cells, texts: Sequence[str | None], missing: Collection[str] = (), labels: Mapping[str, str] | None = None
+) -> list[int]:
+    """The cell of each answer: `cells.size` for a blank, and UNFIT for one in no cell.
+
+    A code's label outranks the code, so that 2 = "Yes" is a yes. A number's label is read only to see if it is unknown.
+    """
+    known, unknown = spellings(cells), {"", *map(_folded, missing)}
+
+    def cell_of(text: str) -> int:
+        if cells.question.numeric:
+            cell = _number_cell(cells, _folded(text))
+        else:
+            cell = known.get(text, known.get(_folded(text), UNFIT))
+        return cells.size if cell == UNFIT and _folded(text) in NO_VALUE else cell
+
+    def labeled_cell(text: str) -> int:
+        label = (labels or {}).get(text.strip().removesuffix(".0"), text)
+        if {_folded(text), _folded(label)} & unknown:
+            return cells.size
+        return cell_of(text) if cells.question.numeric or cell_of(label) == UNFIT else cell_of(label)
+
+    return [labeled_cell(text or "") for text in texts]
+
+
+def _read_column(cells: Cells, source: Source, column: str, missing: Collection[str]) -> np.ndarray:
+    if cells.question.kind == "number":
+        raw = source.raw(column)
+        # Through text, a 32-bit 0.3 stays 0.3 and keeps its side of an edge.
+        numbers = source.numbers(column)
+        numbers = (
+            numbers.cast(pl.Float32).cast(pl.String).cast(pl.Float64) if raw.dtype == pl.Float32 else numbers
+        ).to_numpy()
+        codes = cells.locate(numbers).astype(np.int16)
+        codes[(codes == cells.size) & ~np.isnan(numbers)] = UNFIT
+    else:
+        values, index = distinct_values(source.raw(column))
+        found = cells_of(cells, values.cast(pl.String).to_list(), missing, source.labels(column))
+        codes = np.array(found, np.int16).take(index)
+    if codes.min() == UNFIT:
+        fix = "Correct them, or treat a value as unknown with --missing."
+        source.refuse(column, pl.Series(codes == UNFIT), f"must hold {expected(cells)}", fix)
     return codes
 
 
-def _codes(cells: Cells, column: pl.Series, missing: Collection[str]) -> np.ndarray:
-    """Work out each distinct answer once."""
-    if column.null_count() == len(column):
-        return np.full(len(column), cells.size, np.int32)
-    if column.dtype == pl.Boolean:
-        column = column.cast(pl.UInt8) if cells.question.kind != "choice" else column.cast(pl.String)
-    if column.dtype.is_integer() and -_LOOKUP_SPAN < (low := column.min()) <= (high := column.max()) < _LOOKUP_SPAN:  # type: ignore[operator]
-        distinct = pl.Series([*range(low, high + 1), None])  # type: ignore[arg-type, operator]
-        index = (column.cast(pl.Int32) - low).fill_null(len(distinct) - 1).to_numpy()
-        return _distinct_codes(cells, distinct, missing).take(index)
-    if column.dtype.is_numeric() and cells.question.numeric:
-        return _distinct_codes(cells, column, missing)
-    text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
-    # Most columns hold a few answers, which all turn up early.
-    known = text.head(2000).drop_nulls().unique()
-    index = text.cast(pl.Enum(known), strict=False)
-    if index.null_count() > text.null_count():
-        known = text.drop_nulls().unique()
-        index = text.cast(pl.Enum(known))
-    positions = index.to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()
-    return _distinct_codes(cells, known.extend_constant(None, 1), missing).take(positions)
-
-
-def _distinct_codes(cells: Cells, values: pl.Series, missing: Collection[str]) -> np.ndarray:
-    if not cells.question.numeric:
-        known, unknown = spellings(cells), {"", *map(_folded, missing)}
-        texts = values.cast(pl.String).fill_null("")
-        return np.array(
-            [cells.size if _folded(t) in unknown else known.get(t, known.get(_folded(t), UNFIT)) for t in texts],
-            np.int32,
-        )
-    if values.dtype == pl.String:
-        values = values.str.strip_chars().str.to_lowercase()
-        blank = values.is_in(["", *map(_folded, missing)]).fill_null(True).to_numpy()
-        numbers = values.cast(pl.Float64, strict=False).to_numpy()
+def _number_cell(cells: Cells, text: str) -> int:
+    """The cell of a number, or of a stretch such as `3+` or `1-2` that lies within one cell."""
+    whole = cells.question.kind == "whole"
+    if _NUMBER.fullmatch(text):
+        low = high = float(text)
+        if not math.isfinite(low) or (whole and not low.is_integer()):
+            return UNFIT
+    elif whole and (stretch := _STRETCH.fullmatch(text)):
+        low = high = float(stretch["number"])
+        if stretch["up"] or stretch["last"]:
+            high = float(stretch["last"]) if stretch["last"] else min(cells.edges[-1] - 1, 1e15)
+        else:
+            low = cells.edges[0]
     else:
-        # Through text, a 32-bit 0.3 stays 0.3 and keeps its side of an edge.
-        numbers = (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64).to_numpy()
-        blank = np.isnan(numbers)
-    blank = blank | np.isin(numbers, pl.Series(list(missing), dtype=pl.String).cast(pl.Float64, strict=False))
-    codes = cells.locate(numbers)
-    fits = np.isfinite(numbers) & (codes < cells.size)
-    if cells.question.kind == "whole":
-        fits &= numbers == np.floor(numbers)
-    return np.where(blank, cells.size, np.where(fits, codes, UNFIT)).astype(np.int32)
+        return UNFIT
+    first, last = cells.locate(np.array([low, high]))
+    return int(first) if low <= high and first == last < cells.size else UNFIT
 
 
 def _folded(text: str) -> str:

@@ -70,7 +70,7 @@ class Question(Part):
     name: Name
     label: str = ""
     kind: Literal["yes/no", "choice", "whole", "number"] = "yes/no"
-    choices: Names = ()
+    choices: Names = Field((), max_length=2000)
     also: dict[str, Names] = {}
     min: Number | None = None
     max: Number | None = None

@@ -17,7 +17,7 @@ _COUNTED_KEYS = 1 << 22
 
 @dataclass(frozen=True)
 class Patterns:
-    """The distinct rows of cell numbers. Person `i` has the row `codes[index[i]]`."""
+    """The distinct rows of cell numbers, found by counting. Person `i` has the row `codes[index[i]]`."""
 
     codes: np.ndarray
     index: np.ndarray
@@ -44,6 +44,15 @@ class Patterns:
         member[index] = np.arange(height)
         codes = np.array([column[member] for column in columns], np.intp).reshape(len(columns), len(counts)).T
         return cls(codes, index, counts)
+
+    def spread(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A row per person, from a row per pattern. Equal columns, as bounds mostly are, share their memory."""
+        index = pl.Series(self.index).cast(pl.get_index_type())
+        done: list[tuple[pl.Series, pl.Series]] = []
+        for column in table:
+            twin = next((full for short, full in done if short.equals(column, check_dtypes=True)), None)
+            done.append((column, column.gather(index) if twin is None else twin.alias(column.name)))
+        return pl.DataFrame([full for _, full in done])
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,13 @@ def score_codes(plan: Plan, codes: np.ndarray) -> pl.DataFrame:
             points.append(_numbers(column, low, possible & (low == high), scale))
     blanks = pl.Series("blanks", (codes == plan.questions.sizes).sum(axis=1), pl.UInt8)
     return pl.DataFrame([*results, *_joint(plan, bounds), blanks, _problems(plan, codes, possible), *ranges, *points])
+
+
+def with_answer(codes: np.ndarray, question: int, cell: int) -> np.ndarray:
+    """Rows of cell numbers, with one answer changed in each."""
+    changed = codes.copy()
+    changed[..., question] = cell
+    return changed
 
 
 def scale_bounds(plan: Plan, scale: ScalePlan, codes: np.ndarray) -> ScaleBounds:

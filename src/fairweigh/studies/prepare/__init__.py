@@ -1,0 +1,1 @@
+"""How do raw records become one row per case?"""

@@ -1,0 +1,104 @@
+"""What each arrest and each court case was for."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from fairweigh.studies.prepare.description import Charges, Flag
+from fairweigh.studies.prepare.linking import How, Links, with_id
+from fairweigh.studies.prepare.records import NO, UNKNOWN, YES, Reader, Records
+from fairweigh.studies.prepare.timeline import NONE, greatest, pick
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The greatest of some value among the charges of each booking and each court case; NONE without charges."""
+
+    of_booking: np.ndarray
+    of_court: np.ndarray
+
+    def of_case(self, booking: np.ndarray, court: np.ndarray) -> np.ndarray:
+        return np.maximum(self.of_booking[booking], self.of_court[court])
+
+
+@dataclass(frozen=True)
+class ChargeFacts:
+    """`seriousness` is a place in `ranked`, which has a row for each kind of charge, least serious first."""
+
+    seriousness: Summary
+    ranked: pl.DataFrame
+    how: np.ndarray
+    unranked: int
+    flags: dict[str, Summary] = field(default_factory=dict)
+    convicted_flags: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def read_charges(reader: Reader, table: Charges, bookings: Records, court: Records, filings: Links) -> ChargeFacts:
+    records = reader.open("charges", table)
+    reader.ids(records, "id", table.booking, "booking")
+    reader.ids(records, "case", table.case, "case")
+    booked = with_id(bookings["id"], records["id"], reader.sizes["booking"])[0] > 0
+    filed = with_id(court["case"], records["case"], reader.sizes["case"])[0] > 0
+    records.report(~booked & ~filed, "No booking or court case has its id")
+    case_of_booking = np.where(filings.row == NONE, bookings["case"], pick(court["case"], filings.row, NONE))
+
+    def summarize(values: np.ndarray) -> Summary:
+        """A charge that names only its booking, or only its case, reaches the other through their link."""
+
+        def by(key: str, where: np.ndarray | bool, wanted: np.ndarray) -> np.ndarray:
+            size = reader.sizes["case" if key == "case" else "booking"]
+            return pick(greatest(np.where(where, records[key], NONE), values, size, NONE), wanted, NONE)
+
+        through_booking = greatest(filings.row, by("id", ~filed, bookings["id"]), len(court), NONE)
+        return Summary(
+            np.maximum(by("id", True, bookings["id"]), by("case", ~booked, case_of_booking)),
+            np.maximum(by("case", True, court["case"]), through_booking),
+        )
+
+    seriousness, ranked = _ranked(reader, records, table)
+    unranked = int((~ranked["ranked"]).to_numpy()[seriousness].sum()) if table.ranking else 0
+    how = np.where(booked | filed, How.BY_ID, How.UNLINKED)
+    facts = ChargeFacts(summarize(seriousness), ranked, how, unranked)
+    convicted = _says_yes(records, table.convicted) if table.convicted else None
+    for name, flag in table.flags.items():
+        marks = _marks(reader, records, flag, table.code, f"flags.{name}")
+        facts.flags[name] = summarize(marks)
+        found = facts.flags[name] if convicted is None else summarize(np.minimum(marks, convicted))
+        facts.convicted_flags[name] = found.of_court
+    return facts
+
+
+def known(marks: np.ndarray) -> np.ndarray:
+    """Marks in which having no charges on record is UNKNOWN."""
+    return np.where(marks == NONE, UNKNOWN, marks)
+
+
+def _ranked(reader: Reader, records: Records, table: Charges) -> tuple[np.ndarray, pl.DataFrame]:
+    """Each charge's place among the kinds of charge. Unranked kinds are least serious, and ties go by the alphabet."""
+    codes, index = reader.labels(records, table.code)
+    kinds = pl.DataFrame({"top_charge": codes})
+    if table.rank_by:
+        levels, level = reader.labels(records, table.rank_by)
+        pairs, index = np.unique(index.astype(np.int64) * len(levels) + level, return_inverse=True)
+        kinds = pl.DataFrame(
+            {"top_charge": codes[pairs // len(levels)], "top_charge_rank": levels[pairs % len(levels)]}
+        )
+    places = {label.strip().lower(): place for place, label in reversed(list(enumerate(table.ranking)))}
+    place = kinds.to_series(-1).str.to_lowercase().replace_strict(places, default=None, return_dtype=pl.Int64)
+    order = ["place", *kinds.columns]
+    kinds = kinds.with_columns(place=place).with_row_index().sort(order, nulls_last=True).reverse()
+    seriousness = np.argsort(kinds["index"].to_numpy()).astype(np.int32)
+    return seriousness.take(index), kinds.with_columns(ranked=pl.col("place").is_not_null()).drop("index", "place")
+
+
+def _marks(reader: Reader, records: Records, flag: Flag, code: str, key: str) -> np.ndarray:
+    if flag.values:
+        return reader.among(records, flag.column or code, flag.values, key)
+    return _says_yes(records, flag.column or code)
+
+
+def _says_yes(records: Records, column: str) -> np.ndarray:
+    return (
+        records.source.events(column).replace_strict({False: NO, True: YES}, default=UNKNOWN).cast(pl.Int8).to_numpy()
+    )

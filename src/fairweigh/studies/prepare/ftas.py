@@ -1,0 +1,56 @@
+"""Failures to appear, gathered from every system that records them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairweigh.studies.prepare.linking import How, link_warrants
+from fairweigh.studies.prepare.records import EARLIEST_DAY, YES, Reader, Records
+from fairweigh.studies.prepare.tables import read_warrants
+from fairweigh.studies.prepare.timeline import NEVER, NONE, Timeline, pick
+
+
+@dataclass(frozen=True)
+class Ftas:
+    """Timelines of failures to appear.
+
+    `of_case` is owned by court rows, and `of_person` by people. The `possible` ones have a blank type, or could
+    belong to more than one case. `unusable` lists the person behind each record that no count includes.
+    """
+
+    of_case: Timeline
+    of_person: Timeline
+    possible_of_case: Timeline
+    possible_of_person: Timeline
+    unusable: np.ndarray
+    how: np.ndarray
+
+
+def read_ftas(reader: Reader, court: Records) -> Ftas:
+    tables = reader.description.warrants
+    parts = []
+    for number, table in enumerate(tables, 1):
+        records = read_warrants(reader, table, "warrants" if len(tables) == 1 else f"warrants {number}")
+        links = link_warrants(reader, records, court)
+        day = records["day"]
+        undated = (day == NEVER) | (day < EARLIEST_DAY)
+        sound = pick(court["sound"], links.row, False)
+        early = sound & ~undated & (day < pick(court["filed"], links.row, NEVER))
+        late = sound & (day > pick(court["disposed"], links.row, NEVER))
+        records.report(undated, "Date is blank, or 1900 or earlier")
+        records.report(early, "Dated before its case was filed")
+        records.report(late, "Dated after its case was disposed")
+        records.report(links.how == How.AMBIGUOUS, "Could belong to more than one case")
+        records.report(links.how == How.UNLINKED, "No court case matches")
+        person = np.where(links.row == NONE, records["person"], pick(court["person"], links.row, NONE))
+        parts.append((person, links.row, day, records["fta"] == YES, undated | early, late, links.how))
+    person, row, day, sure, wrong, late, how = map(np.concatenate, zip(*parts, strict=True))
+    dated = ~wrong & ~late
+    return Ftas(
+        of_case=Timeline.of(row, day, dated & sure),
+        of_person=Timeline.of(person, day, dated & sure, daily=True),
+        possible_of_case=Timeline.of(row, day, dated & ~sure),
+        possible_of_person=Timeline.of(person, day, dated & (how == How.AMBIGUOUS)),
+        unusable=person[wrong | ~sure],
+        how=how,
+    )

@@ -1,0 +1,194 @@
+"""The raw tables as arrays, without repeated rows, and the list of rows that something is wrong with."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fairweigh.data.distinct import distinct_values
+from fairweigh.data.reading import path_of
+from fairweigh.data.source import Source
+from fairweigh.data.spellings import as_text
+from fairweigh.errors import InputError, nearest
+from fairweigh.studies.prepare.description import Description, Table
+from fairweigh.studies.prepare.options import PrepareOptions
+from fairweigh.studies.prepare.timeline import NEVER, NONE, keys_of, nullable, times_seen, to_days
+
+Kind = Literal["person", "case", "booking", "assessment"]
+
+NO, UNKNOWN, YES = 0, 1, 2  # In this order, the greatest of several marks says whether any is yes.
+
+DUPLICATE = "Repeats another row"
+CONFLICT = "Shares its id with a different row"
+EARLIEST_DAY = (date(1900, 1, 2) - date(1970, 1, 1)).days  # Databases write January 1, 1900 for "no date".
+
+
+@dataclass
+class Records:
+    """One table's rows. `at` is each row's place in `source`, and `columns` holds codes, days and marks by name."""
+
+    name: str
+    source: Source
+    at: np.ndarray
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    ids: dict[str, pl.Series] = field(default_factory=dict)
+    kept: Sequence[str] = ()
+    faults: list[tuple[str, np.ndarray]] = field(default_factory=list)
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.columns[column]
+
+    def __setitem__(self, column: str, values: np.ndarray) -> None:
+        self.columns[column] = values
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def report(self, marked: np.ndarray, problem: str) -> None:
+        """List the marked rows as having a problem."""
+        if marked.any():
+            self.faults.append((problem, np.sort(self.at[marked])))
+
+    def take(self, rows: np.ndarray) -> None:
+        self.at = self.at[rows]
+        self.columns = {name: values[rows] for name, values in self.columns.items()}
+
+    def tidy(self, id_: str, day: str) -> None:
+        """Sort by person and day, drop repeated rows, and mark as `conflict` the different rows that share an id."""
+        keys = keys_of(self["person"], self[day])
+        order = np.argsort(keys)
+        self.take(order)
+        same = np.diff(keys[order], prepend=-1, append=-1) == 0
+        suspects = np.flatnonzero(same[1:] | same[:-1])
+        suspects = suspects[np.argsort(self.at[suspects])]
+        compared = [pl.Series(values[suspects]) for values in self.columns.values()]
+        compared += [as_text(self.source.raw(column).gather(self.at[suspects])) for column in self.kept]
+        frame = pl.DataFrame({str(number): values for number, values in enumerate(compared)})
+        repeated = np.zeros(len(self), bool)
+        repeated[suspects] = ~frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+        self.report(repeated, DUPLICATE)
+        self.take(np.flatnonzero(~repeated))
+        self["conflict"] = times_seen(self[id_]) > 1
+        self.report(self["conflict"], CONFLICT)
+
+    def problems(self) -> list[pl.DataFrame]:
+        return [
+            pl.DataFrame({"row": self.source.row_numbers.gather(at).cast(pl.Int64)}).select(
+                pl.lit(self.name).alias("table"),
+                "row",
+                problem=pl.lit(problem),
+                **{
+                    key: self.ids[key].gather(at) if key in self.ids else pl.lit(None, pl.String)
+                    for key in ("id", "person", "case")
+                },
+            )
+            for problem, at in self.faults
+        ]
+
+
+class Reader:
+    """Opens tables, and gives an id the same code in all of them."""
+
+    def __init__(self, description: Description, folder: Path, options: PrepareOptions) -> None:
+        self.options = options
+        self.description = description
+        self.folder = folder
+        self.as_of = (description.as_of - date(1970, 1, 1)).days
+        self.opened: list[Records] = []
+        self.later_dates = 0
+        self.sizes: dict[Kind, int] = {"person": 0, "case": 0, "booking": 0, "assessment": 0}
+        self._codes = {kind: pl.Categorical(pl.Categories(secrets.token_hex(8))) for kind in self.sizes}
+        self._coded: dict[Kind, pl.Series] = {}  # polars forgets its codes once no series uses them.
+
+    def open(self, name: str, table: Table, keep: Sequence[str] | None = ()) -> Records:
+        """`keep` names further columns to carry into the cases; None is all of them."""
+        path = path_of(table.file)
+        source = Source(
+            self.folder / path if path else table.file,
+            None if keep is None else [*table.columns, *keep],
+            sheet=table.sheet,
+            missing=self.description.missing,
+            date_order=table.date_order or self.description.date_order,
+            decimal=self.options.decimal,
+            value_labels=self.options.value_labels,
+        )
+        source.name = source.name if path else f"The {name} table"
+        named = {source.find(column) for column in table.columns}
+        kept = [c for c in source.table.columns if c not in named] if keep is None else list(map(source.find, keep))
+        self.opened.append(Records(name, source, np.arange(source.height), kept=list(dict.fromkeys(kept))))
+        return self.opened[-1]
+
+    def ids(self, records: Records, key: str, column: str | None, kind: Kind) -> None:
+        """Read a column of ids as the codes `records[key]`."""
+        if column is None:
+            records[key] = np.full(len(records), NONE, np.int32)
+            return
+        records.ids[key] = records.source.ids(column)
+        self._coded[kind] = records.ids[key].cast(self._codes[kind])
+        codes = self._coded[kind].to_physical().cast(pl.Int32).fill_null(NONE).to_numpy()
+        self.sizes[kind] = max(self.sizes[kind], int(codes.max()) + 1)
+        records[key] = codes
+
+    def days(self, records: Records, key: str, column: str | None, *, so_far: bool = False) -> None:
+        """Read a column of dates as the days `records[key]`. With `so_far`, one after `as_of` has not happened."""
+        try:
+            days = to_days(records.source.dates(column)) if column else np.full(len(records), NEVER, np.int32)
+        except InputError as error:
+            if error.option != "date_order":
+                raise
+            fix = 'Say which in the description, with date_order = "mdy" or "dmy".'
+            raise InputError(str(error).partition("Say which")[0] + fix, column=column) from None
+        later = (days > self.as_of) & (days != NEVER)
+        self.later_dates += int(later.sum())
+        records[key] = np.where(later, NEVER, days) if so_far else days
+
+    def labels(self, records: Records, column: str) -> tuple[pl.Series, np.ndarray]:
+        """A column's distinct labels, with blanks null, and each row's place among them."""
+        values, index = distinct_values(records.source.raw(column))
+        unknown = [word.strip().lower() for word in self.description.missing]
+        codes = as_text(values)
+        text = codes.replace(records.source.labels(column)) if records.source.labels(column) else codes
+        blank = codes.str.to_lowercase().is_in(unknown) | text.str.to_lowercase().is_in(unknown)
+        return text.set(blank.fill_null(False), None), index
+
+    def among(self, records: Records, column: str, wanted: Sequence[str], key: str | None = None) -> np.ndarray:
+        """NO, UNKNOWN or YES for whether each row's label is wanted. With `key`, some row's must be."""
+        labels, index = self.labels(records, column)
+        found = labels.str.to_lowercase().is_in([label.strip().lower() for label in wanted])
+        marks = (found.cast(pl.Int8) * YES).fill_null(UNKNOWN).to_numpy().take(index)
+        if key and not (marks == YES).any():
+            present = labels.gather(np.unique(index)).drop_nulls().unique().sort().to_list()
+            raise InputError(
+                f'{records.source.name}: no row of column "{column}" holds a value listed in "{key}", such as '
+                f'"{wanted[0]}". {nearest(wanted[0], present)}',
+                column=column,
+            )
+        return marks
+
+    def carried(self, records: Records, rows: np.ndarray) -> dict[str, pl.Series]:
+        """The kept columns for some rows. Text becomes numbers where that loses nothing, such as a leading zero."""
+        columns = {}
+        for column in records.kept:
+            raw = records.source.raw(column)
+            if raw.dtype != pl.String and not (
+                records.source.labels(column) or (self.description.missing and raw.dtype.is_numeric())
+            ):
+                columns[column] = raw.gather(records.at[rows])
+                continue
+            labels, index = self.labels(records, column)
+            for kind in (pl.Int64, pl.Float64):
+                if labels.count() and as_text(numbers := labels.cast(kind, strict=False)).equals(labels):
+                    labels = numbers
+                    break
+            columns[column] = labels.gather(index[records.at[rows]])
+        return columns
+
+
+def as_answer(marks: np.ndarray) -> pl.Series:
+    """Marks as true, false or null."""
+    return nullable(marks == YES, marks == UNKNOWN)

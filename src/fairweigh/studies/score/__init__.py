@@ -1,0 +1,1 @@
+"""What does the instrument give each person, and why?"""
