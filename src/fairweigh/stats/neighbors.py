@@ -5,7 +5,7 @@ people. Coordinates here are the `measured` columns that make up the distance, t
 scaled so that a match may differ by at most 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +21,14 @@ TIE = 1e-10  # Scaling leaves rounding error, so distances this close are equal.
 MOST_LINKS = 40_000_000
 _LEAF = 48
 _BATCH = 32_768
+_ROUND = 2 * _BATCH
 
 
 @dataclass(frozen=True)
 class Neighbors:
-    """Query `q`'s neighbors are `points[starts[q]:starts[q + 1]]`; `distance[q]` is the farthest's, or NaN if none."""
+    """Each query's `sizes` neighbors, one query after another in `points`, and the farthest's `distance` or NaN."""
 
-    starts: Ints
+    sizes: Ints
     points: NDArray[np.int32]
     distance: Floats
 
@@ -52,23 +53,27 @@ class Tree:
         """The points holding each query's `k` nearest people and all that tie with the last, up to `within` away."""
         roots = np.searchsorted(self._strata, strata).clip(max=len(self._strata) - 1)
         roots[self._strata[roots] != strata] = -1
-        sizes, distance = np.zeros(len(queries), dtype=np.int64), np.full(len(queries), np.nan)
         queries = np.ascontiguousarray(queries)
+        found: list[Neighbors] = []
+        # A round at a time, so that too many links are refused before they are all in memory.
+        for start in range(0, len(queries), _ROUND * jobs):
+            firsts = range(start, min(start + _ROUND * jobs, len(queries)), _BATCH)
+            tasks = [(queries[first : first + _BATCH], roots[first : first + _BATCH], k, within) for first in firsts]
+            found += run_tasks(self._batch, tasks, jobs=jobs, label="Matching")
+            _refuse_past_limit(sum(len(part.points) for part in found))
+        return Neighbors(*(np.concatenate([getattr(part, one.name) for part in found]) for one in fields(Neighbors)))
 
-        def search(first: int) -> NDArray[np.int32]:
-            end, pieces = min(first + _BATCH, len(queries)), []
-            tree = self._columns, self._counts, self._nodes, self._boxes, self._measured
-            while first < end:
-                links = np.empty(len(self._order) + 8 * _BATCH, dtype=np.int32)
-                part = slice(first, end)
-                done = _search(*tree, queries[part], roots[part], k, float(within), links, sizes[part], distance[part])
-                pieces.append(self._order[links[: sizes[first : first + done].sum()]].astype(np.int32))
-                first += done
-                _refuse_past_limit(int(sizes.sum()))
-            return np.concatenate(pieces)
-
-        found = run_tasks(search, range(0, len(queries), _BATCH), jobs=jobs, label="Matching")
-        return Neighbors(np.append(0, np.cumsum(sizes)), np.concatenate([np.empty(0, np.int32), *found]), distance)
+    def _batch(self, task: tuple[Floats, Ints, int, float]) -> Neighbors:
+        queries, roots, k, within = task
+        tree = self._columns, self._counts, self._nodes, self._boxes, self._measured
+        sizes, distance = np.zeros(len(queries), dtype=np.int64), np.full(len(queries), np.nan)
+        links, first, pieces = np.empty(len(self._order) + 8 * _BATCH, dtype=np.int32), 0, []
+        while first < len(queries):
+            rest = slice(first, None)
+            first += _search(*tree, queries[rest], roots[rest], k, float(within), links, sizes[rest], distance[rest])
+            pieces.append(self._order[links[: sizes[rest].sum()]].astype(np.int32))
+            _refuse_past_limit(int(sizes.sum()))
+        return Neighbors(sizes, np.concatenate(pieces), distance)
 
 
 def _refuse_past_limit(links: int) -> None:

@@ -1,0 +1,1 @@
+"""Would the program work for everyone? Matching and weighting for program evaluation."""
