@@ -1,7 +1,7 @@
 """Withholding rows about few people, and enough others that subtraction cannot bring them back."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,10 @@ CROSSED = " × "  # Joins the columns, and the groups, of an intersection.
 
 @dataclass(frozen=True)
 class Follow:
-    """Mask a row if any matching row of `table` is masked. `on` pairs this table's columns with that one's."""
+    """Mask a row if any matching row of `table` is masked. `on` pairs this table's columns with that one's.
+
+    A column that this table lacks counts as null, so a table with no `by` can follow the overall rows.
+    """
 
     table: str
     on: Mapping[str, str]
@@ -47,7 +50,7 @@ class Disclosure:
 
     keys: tuple[str, ...] = ()
     count: str | None = "n"
-    splits: tuple[str | tuple[str, str], ...] = ()
+    splits: tuple[str | tuple[str, ...], ...] = ()
     follows: tuple[Follow, ...] = field(default=())
     published: bool = True
 
@@ -74,10 +77,14 @@ def mask(tables: Mapping[str, pl.DataFrame], rules: Mapping[str, Disclosure], mi
         for follow in rule.follows:
             if follow.table in masked:
                 leaders = set(masked[follow.table].filter("masked").select(list(follow.on.values())).rows())
-                flags |= pl.Series([row in leaders for row in frame.select(list(follow.on)).rows()], dtype=pl.Boolean)
+                flags |= pl.Series([row in leaders for row in _keys(frame, follow.on)], dtype=pl.Boolean)
         masked[name] = _blanked(frame, flags, rule.keys)
     published = {name: frame for name, frame in masked.items() if present[name].published}
     return {"rows": _mask_rows(tables["rows"], min_cell), **published} if "rows" in tables else published
+
+
+def _keys(frame: pl.DataFrame, columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:
+    return zip(*(frame[name] if name in frame.columns else [None] * frame.height for name in columns), strict=True)
 
 
 def _blanked(frame: pl.DataFrame, flags: pl.Series, keys: tuple[str, ...]) -> pl.DataFrame:

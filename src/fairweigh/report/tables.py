@@ -54,6 +54,18 @@ def table(
     return Table(title, tuple(columns), rows, tuple(cell.numeric for cell in columns.values()), caption, main, detail)
 
 
+def side_by_side(
+    frame: pl.DataFrame, keys: list[str], column: str, headings: Mapping[str, str], style: Style
+) -> tuple[pl.DataFrame, dict[str, Cell]]:
+    """A long frame made wide: a row per `keys`, and a cell for each value of `column` that `headings` names."""
+    ends = ("estimate", "low", "high")
+    spread = [
+        pl.col(end).filter(pl.col(column) == name).first().alias(f"{end} {name}") for name in headings for end in ends
+    ]
+    cells = {heading: interval(style, *(f"{end} {name}" for end in ends)) for name, heading in headings.items()}
+    return frame.group_by(keys, maintain_order=True).agg(*spread, pl.col("masked").any()), cells
+
+
 def rows_table(rows: pl.DataFrame) -> Table:
     """Every study's account of its rows."""
     step = Cell(lambda row: f"Left out: {row['step']}" if row["kind"] == "dropped" else row["step"], numeric=False)

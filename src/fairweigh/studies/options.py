@@ -1,4 +1,4 @@
-"""Options are declared once, here and in each study's `options.py`. Flags, TOML keys and form fields derive from them."""
+"""Options are declared once, here and in each study's `options.py`. Flags, keys and forms derive from them."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -30,7 +30,7 @@ def _typed(value: Any) -> Any:
 
 def file_name(value: Any) -> str:
     """How a report names a file or an object given as an option: never by its folder or its content."""
-    return os.path.basename(value) if isinstance(value, str | os.PathLike) else f"({type(value).__name__})"  # noqa: PTH119
+    return os.path.basename(value) if isinstance(value, str | os.PathLike) else (f"({type(value).__name__})")  # noqa: PTH119
 
 
 Several = BeforeValidator(one_or_several)

@@ -83,11 +83,14 @@ class Study(Generic[StudyOptions]):
             parameter(one.name, parameter.KEYWORD_ONLY, default=parameter.empty if one.required else one.default)
             for one in fields
         ]
-        call.__signature__ = inspect.Signature([parameter("data", parameter.POSITIONAL_OR_KEYWORD), *keywords])  # type: ignore[attr-defined]
+        call.__signature__ = inspect.Signature([parameter(("data"), parameter.POSITIONAL_OR_KEYWORD), *keywords])  # type: ignore[attr-defined]
         call.__name__ = call.__qualname__ = self.name
         call.__module__ = "fairweigh"
         described = "".join(f"{one.name}\n    {one.help}\n" for one in fields)
-        call.__doc__ = f"{QUESTIONS[self.name]}\n\nParameters\n----------\ndata\n    A path, or a polars or pandas frame.\n{described}"
+        call.__doc__ = (
+            f"{QUESTIONS[self.name]}\n\nParameters\n----------\ndata\n    A path, or a polars or pandas "
+            f"frame.\n{described}"
+        )
         return call
 
 

@@ -1,0 +1,1 @@
+"""Does the score predict, and equally for everyone?"""
