@@ -1,0 +1,64 @@
+"""What the page calls things. An option with no title here goes by its own name."""
+
+# What a question needs of the file, shown beneath it.
+NEEDS = {
+    "validate": "Needs a score and an outcome for each case.",
+    "score": "Needs each person’s answers to the instrument’s questions.",
+    "prepare": "Needs jail and court tables, and a .toml file that describes them.",
+    "individual": "Needs outcomes and predictors, with some people seen more than once.",
+    "sentences": "Needs sentence lengths, and factors that should and should not matter.",
+    "drift": "Needs outcomes over several years or cohorts.",
+    "program": "Needs a pilot’s participants, and a population or a comparison group.",
+    "build": "Needs an outcome and the items to choose among.",
+}
+
+_TITLES = {
+    "any_of": "Combined outcome",
+    "as_of": "Records end on",
+    "by": "Groups to compare",
+    "columns": "Which column answers each question",
+    "date_order": "Order of day and month",
+    "decimal": "Decimal mark",
+    "event": "Value that counts as the event",
+    "follow_up": "Length of follow-up",
+    "holdout_from": "Hold out cases from",
+    "irrelevant": "Legally irrelevant factors",
+    "jobs": "Cores",
+    "keep": "Columns to keep",
+    "labels": "Names for columns",
+    "level": "Interval level",
+    "max_items": "Most items",
+    "min_cell": "Smallest group shown",
+    "missing": "Values that mean unknown",
+    "person": "Person’s id",
+    "recorded": "Recorded scores to audit",
+    "relevant": "Legally relevant factors",
+    "sheet": "Excel sheet",
+    "train_until": "Last cohort to train on",
+    "unanswered": "Questions with no column",
+    "value_labels": "Names for codes",
+}
+
+# What each box of a `name=value` row holds, where it is not simply a name and then a value.
+BOXES = {
+    "agreement": [("Column", "column"), ("Other column", "column")],
+    "directions": [("Column", "column"), ("Direction", "choice")],
+    "labels": [("Column", "column"), ("Call it", "text")],
+    "own_outcome": [("Score or scale", "text"), ("Outcome", "text")],
+    "threshold": [("Score or scale", "text"), ("Threshold", "number")],
+    "value_labels": [("Column", "column"), ("Code", "text"), ("Call it", "text")],
+}
+
+_CHOICES = {"mdy": "Month first", "dmy": "Day first", ".": "Point (1.5)", ",": "Comma (1,5)"}
+
+FORMATS = {".html": "Web page", ".pdf": "PDF", ".docx": "Word", ".xlsx": "Excel", ".json": "JSON"}
+CASE_FORMATS = {".xlsx": "Excel", ".csv": "CSV", ".parquet": "Parquet"}
+SHEET_FORMATS = (".pdf", ".docx", ".html")
+
+
+def title_of(option: str) -> str:
+    return _TITLES.get(option) or option.replace("_", " ").capitalize()
+
+
+def choice_title(choice: str) -> str:
+    return _CHOICES.get(choice) or choice.replace("_", " ").capitalize()
