@@ -107,10 +107,14 @@ class Coefficients:
     estimates: np.ndarray
     covariance: np.ndarray
     logit: np.ndarray  # Of each profile.
+    working: np.ndarray  # The estimates, with a finite stand-in for each that is undetermined.
 
     @property
     def se(self) -> np.ndarray:
         return np.where(np.isnan(self.estimates), np.nan, np.sqrt(np.abs(np.diag(self.covariance))))
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return expit(x @ self.working[1:] + self.working[0])
 
 
 def fit_coefficients(rows: Grouped) -> Coefficients:
@@ -133,7 +137,8 @@ def fit_coefficients(rows: Grouped) -> Coefficients:
         people = len(np.unique(rows.person))
         meat = rows.meat(fit.predict(z), np.column_stack([np.ones(len(z)), z]))
         covariance = bread @ meat @ bread.T * people / max(people - 1, 1)
-    return Coefficients(np.where(unknown, np.nan, back @ fit.coefficients), covariance, fit.linear(z))
+    working = back @ fit.coefficients
+    return Coefficients(np.where(unknown, np.nan, working), covariance, fit.linear(z), working)
 
 
 def slopes_test(rows: Grouped, logit: np.ndarray) -> tuple[float, int, float]:

@@ -1,0 +1,1 @@
+"""Has the tool gone stale? Cohort bias, monitoring, and what would have repaired it."""
