@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fairweigh.models.points.frontier import undominated
-from fairweigh.models.points.tradeoffs import Groupings, largest_gap, share_weights, tradeoffs
+from fairweigh.models.points.tradeoffs import Groupings, gap_interval, largest_gap, share_weights, tradeoffs
 from fairweigh.stats.roc import auc
 
 ROW = np.arange(1, 601)
@@ -56,3 +56,13 @@ def test_a_gap_is_within_one_grouping_and_leaves_out_small_groups():
 
 def test_the_frontier_drops_only_what_is_beaten():
     assert undominated([0.7, 0.69, 0.68, 0.7], [0.2, 0.1, 0.1, 0.25]).tolist() == [True, True, False, False]
+
+
+def test_the_interval_of_a_gap_reaches_zero_where_groups_are_alike():
+    random, groups = np.random.default_rng(0), [np.arange(5)]
+    se = np.array([0.01, 0.02, 0.02, 0.05, 0.08])[:, None]
+    observed = 0.4 + se * random.normal(size=(300, 5, 2))
+    errors = np.concatenate([observed[None], observed + se * random.normal(size=(300, 300, 5, 2))])
+    assert 0.92 <= np.mean(gap_interval(errors, groups, 0.95).low == 0) <= 0.98
+    errors[:, :, 0] += 0.2
+    assert np.mean(gap_interval(errors, groups, 0.95).low > 0.1) > 0.95

@@ -1,14 +1,14 @@
 """The three ways to give points, and the choice of a scale's size on cases that did not set them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairweigh.models.points._kernels import Floats, Ints
-from fairweigh.models.points.problem import Limits, Problem, Scale
+from fairweigh.models.points._kernels import Floats, Ints, risk_line
+from fairweigh.models.points.problem import Limits, Problem, Scale, patterns_of
 from fairweigh.models.points.search import proposals, search
 from fairweigh.stats.clusters import sum_by_person
 from fairweigh.stats.logistic import LogisticFit, fit_logistic
@@ -56,6 +56,52 @@ def _selected(problem: Problem, limits: Limits) -> Floats:
     alive = np.abs(weights) > 1e-8
     needed = rules.forced & (np.bincount(rules.item_of, alive, len(rules.forced)) == 0)
     return np.where(alive | needed[rules.item_of] | ~alive.any(), weights, 0)
+
+
+def own_bands(problem: Problem, item: int, limits: Limits) -> Floats:
+    """A value for each band of an item taken alone: equal values mark the bands that forward selection joins."""
+    if problem.first_step[item] == problem.first_step[item + 1]:
+        return np.zeros(problem.shapes[item].bands)
+    others = tuple(other for other in range(len(problem.shapes)) if other != item)
+    return problem.points(_selected(problem, replace(limits, forced=(item,), barred=others)))[item].round(12)
+
+
+def added_points(problem: Problem, points: Sequence[Ints], item: int, limits: Limits) -> Ints:
+    """The best points for one more item, with every other item's held as they are. All 0 if it has no bands.
+
+    Steps are added one at a time, by exact loss, and every earlier step is chosen again after each.
+    """
+    rules = problem.rules(replace(limits, forced=(), barred=()))
+    own = np.flatnonzero(rules.item_of == item)
+    lifts = problem.coding[problem.first_band[item] : problem.first_band[item + 1], own].astype(np.int64)
+    others = problem.fitted([given * (other != item) for other, given in enumerate(points)])
+    codes = problem.bands - problem.first_band[:-1].astype(np.int16)
+    pairs = patterns_of(np.column_stack([others.score(codes), codes[:, item]]))
+    score, band = others.score(codes[pairs.first]), codes[pairs.first, item]
+    cases, events = pairs.totals(problem.cases), pairs.totals(problem.events)
+
+    def value(steps: Ints) -> float:
+        given = lifts @ steps
+        if not 0 < np.ptp(given) <= limits.points:
+            return np.inf
+        total = score + (given - given.min())[band]
+        loss = risk_line(np.bincount(total, cases), np.bincount(total, events))[2]
+        return float(loss + rules.step_cost[own][steps != 0].sum())
+
+    def with_one_more(steps: Ints) -> Ints:
+        sizes = range(rules.lowest[own[0]], rules.highest[own[0]] + 1)
+        return min(
+            (steps + size * unit for unit in np.eye(len(own), dtype=int)[steps == 0] for size in sizes),
+            key=value,
+            default=steps,
+        )
+
+    best = np.zeros(len(own), np.int64)
+    for _ in range(limits.bands - 1 if len(own) else 0):
+        best = with_one_more(best)
+        for step in np.flatnonzero(best):
+            best = with_one_more(best * (np.arange(len(own)) != step))
+    return lifts @ best - (lifts @ best).min()
 
 
 def logistic_fit(problem: Problem, columns: Floats) -> LogisticFit:

@@ -1,6 +1,6 @@
 """The accuracy and the group error rates of several scores on the same cases, with paired resamples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fairweigh.models.points._kernels import Floats, Ints
 from fairweigh.models.points.problem import patterns_of
 from fairweigh.parallel import run_tasks
+from fairweigh.stats.intervals import Interval
 from fairweigh.stats.roc import auc_from_counts
 
 RULES = ("own_threshold", "same_share")
@@ -53,6 +54,33 @@ def largest_gap(errors: Floats, compared: Sequence[Ints]) -> Floats:
     """The widest difference in FPR or FNR between two groups of one grouping. NaN if there are none to compare."""
     gaps = [np.ptp(errors[..., groups, :], axis=-2).max(axis=-1) for groups in compared if len(groups) > 1]
     return np.max(gaps, axis=0) if gaps else np.full(errors.shape[:-2], np.nan)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def gap_interval(errors: Floats, compared: Sequence[Ints], level: float) -> Interval:
+    """The largest gap, from errors whose first axis is the cases as they are and then each resample.
+
+    The largest of several noisy gaps is biased upward, so its percentiles would mislead. These limits follow from
+    studentized bootstrap intervals that hold for every pair of groups at once.
+    """
+
+    def differences() -> Iterator[Floats]:
+        for groups in compared:
+            for place in range(1, len(groups)):
+                yield errors[..., groups[:place], :] - errors[..., groups[place, None], :]
+
+    gap = largest_gap(errors[0], compared)
+    strayed, pairs = np.zeros((len(errors) - 1, *gap.shape)), []
+    for between in differences():
+        astray = np.nan_to_num(between[1:] - between[0])
+        se = astray.std(axis=0)
+        strayed = np.fmax(strayed, np.nan_to_num(np.abs(astray) / se).max(axis=(-2, -1)))
+        pairs.append((np.abs(between[0]), se))
+    if not pairs:
+        return Interval(gap, gap, gap)
+    size, se = (np.concatenate(part, axis=-2) for part in zip(*pairs, strict=True))
+    reach = np.quantile(strayed, level, axis=0)[..., None, None] * se
+    return Interval(gap, *((size + side * reach).max(axis=(-2, -1)).clip(0, 1) for side in (-1, 1)))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What would a better point scale be?"""
