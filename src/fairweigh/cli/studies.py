@@ -29,6 +29,7 @@ _EXTRA_OUTPUTS = {
     "score": [_CASES],
     "prepare": [_CASES, _PROBLEMS],
     "program": [_CASES],
+    "drift": [_CASES],
     "individual": [_CASES, _MODEL],
     "sentences": [_CASES, _MODEL],
     "build": [_CASES, _MODEL],
