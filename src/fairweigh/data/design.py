@@ -59,12 +59,12 @@ class Design(BaseModel):
     @property
     def names(self) -> list[str]:
         """Each matrix column's name, such as `age`, `sex=Female` or `age:sex=Female`."""
-        return [":".join(c if level is None else f"{c}={level}" for c, level in parts) for _, parts in self._layout()]
+        return [":".join(c if level is None else f"{c}={level}" for c, level in parts) for _, parts in self.layout()]
 
     @property
     def sources(self) -> list[str]:
         """The term that each matrix column comes from."""
-        return [term for term, _ in self._layout()]
+        return [term for term, _ in self.layout()]
 
     def unseen(self, frame: pl.DataFrame) -> pl.Series:
         """Which rows hold a category that the training rows did not."""
@@ -83,7 +83,7 @@ class Design(BaseModel):
                 known = some(self.levels[column], most=12, quote=True)
                 raise InputError(f'"{column}" holds {new}, which the model never saw. It knows {known}.', column=column)
             values[column] = series.to_numpy()
-        layout = self._layout()
+        layout = self.layout()
         matrix = np.ones((frame.height, len(layout)), order="F")
         for place, (_, parts) in enumerate(layout):
             for column, level in parts:
@@ -95,7 +95,9 @@ class Design(BaseModel):
     def _codes(self, frame: pl.DataFrame, column: str) -> pl.Series:
         return frame[column].cast(pl.String).cast(pl.Enum(self.levels[column]), strict=False).to_physical()
 
-    def _layout(self) -> list[tuple[str, tuple[tuple[str, str | None], ...]]]:
+    def layout(self) -> list[tuple[str, tuple[tuple[str, str | None], ...]]]:
+        """For each matrix column, its term and its factors, each with a level or None for a number."""
+
         def parts(column: str) -> list[tuple[str, str | None]]:
             levels = self.levels.get(column)
             return [(column, None)] if levels is None else [(column, one) for one in levels[self.drop_reference :]]
