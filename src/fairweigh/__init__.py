@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fairweigh.notes import Note
     from fairweigh.studies.case import case
     from fairweigh.studies.result import Result
+    from fairweigh.studies.sentences.clemency import clemency
 
     build: Callable[..., Result]
     drift: Callable[..., Result]
@@ -31,6 +32,7 @@ __all__ = [
     "Result",
     "build",
     "case",
+    "clemency",
     "drift",
     "individual",
     "models",
@@ -41,7 +43,13 @@ __all__ = [
     "validate",
 ]
 
-_HOMES = {"InputError": "errors", "Note": "notes", "Result": "studies.result", "case": "studies.case"}
+_HOMES = {
+    "clemency": "studies.sentences.clemency",
+    "InputError": "errors",
+    "Note": "notes",
+    "Result": "studies.result",
+    "case": "studies.case",
+}
 
 
 def __getattr__(name: str) -> Any:

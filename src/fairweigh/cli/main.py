@@ -16,6 +16,7 @@ TOOLS = {
     "init": "Write a study file to fill in, from a data file's columns.",
     "run": "Run a study file into one report.",
     "case": "Explain one person's score, risk or sentence.",
+    "clemency": "Rank especially lengthy sentences by excess months, for review.",
     "instruments": "List the built-in instruments, show one, or export one to edit.",
     "app": "Open a page on this computer that runs any study.",
 }

@@ -53,6 +53,11 @@ def _records(content: bytes, separator: str) -> Iterator[list[str]]:
 
 def _is_regular(content: bytes, separator: str, width: int) -> bool:
     """Whether polars can be trusted with the file: it loses rows at a stray quote, and pads short ones."""
+    if b'"' not in content and b"\r" not in content:
+        # With no quotes, it is enough that the separators and line ends alone repeat.
+        marks = content.translate(None, bytes(set(range(256)) - set(f"{separator}\n".encode())))
+        marks += b"" if content.endswith(b"\n") else b"\n"
+        return marks == f"{separator * (width - 1)}\n".encode() * (len(marks) // width)
     mark = re.escape(separator).replace("\\\t", r"\t")
     field = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
     record = rf"{field}(?:{mark}{field}){{{width - 1}}}"

@@ -1,15 +1,17 @@
 """Withholding rows about few people, and enough others that subtraction cannot bring them back."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from fairweigh.report.suppression import Cell, Sum, suppress
+from fairweigh.report.sums import CROSSED, Ledger, Place
+from fairweigh.report.suppression import Cell, Sum, exposed, suppress
 
-CROSSED = " × "  # Joins the columns, and the groups, of an intersection.
+__all__ = ["CROSSED", "OPEN", "Disclosure", "Follow", "Place", "mask", "mask_together"]
+
+Tables = Mapping[str, pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -58,83 +60,100 @@ class Disclosure:
 OPEN = Disclosure(count=None)  # For a table whose rows are not about sets of people, such as coefficients.
 
 
-def mask(tables: Mapping[str, pl.DataFrame], rules: Mapping[str, Disclosure], min_cell: int) -> dict[str, pl.DataFrame]:
+def mask(tables: Tables, rules: Mapping[str, Disclosure], min_cell: int) -> dict[str, pl.DataFrame]:
     """The tables that may be published, each with a `masked` column. A table with no rule is left out.
 
     Rows with the same groups, splits and count are one set of people, in whichever tables they stand.
     """
-    present = {name: rule for name, rule in rules.items() if name in tables}
-    small: set[Cell] = set()
-    sums: list[Sum] = []
-    cells = {name: _cells(tables[name], rule, min_cell, small, sums) for name, rule in present.items()}
-    listed = {cell for table_cells in cells.values() for cell in table_cells if cell}
-    # A total that no table lists is taken to be known, unless it is just its one part over again.
-    hidden = suppress(small, [one for one in sums if one.total in listed or len(one.parts) > 1], listed, min_cell)
+    return mask_together({Place(): (tables, rules)}, min_cell)[Place()]
+
+
+def mask_together(
+    parts: Mapping[Place, tuple[Tables, Mapping[str, Disclosure]]], min_cell: int
+) -> dict[Place, dict[str, pl.DataFrame]]:
+    """Mask several studies' and sites' tables as one, for a reader who has them all.
+
+    List a site that has no results too, with no tables: its people are in the statewide ones.
+    """
+    ledger, cells = Ledger(parts, min_cell), {}
+    for place, (tables, rules) in parts.items():
+        for name, rule in rules.items():
+            if name in tables and rule.count and tables[name].height:
+                chains = [(split,) if isinstance(split, str) else split for split in rule.splits]
+                cells[place, name] = ledger.add_table(place, name, tables[name], rule.keys, rule.count, chains)
+    sums = ledger.sums()
+    hidden = suppress(ledger.small, sums, ledger.listed, min_cell)
+    accounts = {place: tables["rows"] for place, (tables, _) in parts.items() if "rows" in tables}
+    totals = ledger.listed | {whole for one in sums for whole in one.wholes}
+    rows = _mask_accounts(accounts, parts, totals, hidden, min_cell)
+    published = {}
+    for place, (tables, rules) in parts.items():
+        flags = {name: [cell in hidden for cell in cells[place, name]] for name in rules if (place, name) in cells}
+        published[place] = ({"rows": rows[place]} if place in rows else {}) | _published(tables, rules, flags)
+    return published
+
+
+def _published(
+    tables: Tables, rules: Mapping[str, Disclosure], hidden: Mapping[str, list[bool]]
+) -> dict[str, pl.DataFrame]:
     masked: dict[str, pl.DataFrame] = {}
-    for name, rule in present.items():
-        frame = tables[name]
-        flags = pl.Series("masked", [cell in hidden for cell in cells[name]], dtype=pl.Boolean)
+    for name, rule in rules.items():
+        if (frame := tables.get(name)) is None:
+            continue
+        flags = hidden.get(name, [False] * frame.height)
         for follow in rule.follows:
-            if follow.table in masked:
+            if follow.table in masked and masked[follow.table]["masked"].any():
                 leaders = set(masked[follow.table].filter("masked").select(list(follow.on.values())).rows())
-                flags |= pl.Series([row in leaders for row in _keys(frame, follow.on)], dtype=pl.Boolean)
+                flags = [flag or row in leaders for flag, row in zip(flags, _keys(frame, follow.on), strict=True)]
         masked[name] = _blanked(frame, flags, rule.keys)
-    published = {name: frame for name, frame in masked.items() if present[name].published}
-    return {"rows": _mask_rows(tables["rows"], min_cell), **published} if "rows" in tables else published
+    return {name: frame for name, frame in masked.items() if rules[name].published}
 
 
 def _keys(frame: pl.DataFrame, columns: Iterable[str]) -> Iterable[tuple[Any, ...]]:
     return zip(*(frame[name] if name in frame.columns else [None] * frame.height for name in columns), strict=True)
 
 
-def _blanked(frame: pl.DataFrame, flags: pl.Series, keys: tuple[str, ...]) -> pl.DataFrame:
-    withheld = [pl.when(~flags).then(frame[name]).alias(name) for name in frame.columns if name not in keys]
-    return frame.with_columns(*withheld, masked=flags)
+def _blanked(frame: pl.DataFrame, flags: list[bool], keys: tuple[str, ...]) -> pl.DataFrame:
+    masked = pl.Series("masked", flags, dtype=pl.Boolean)
+    withheld = [
+        pl.when(~masked).then(frame[name]).alias(name) for name in frame.columns if name not in keys and any(flags)
+    ]
+    return frame.with_columns(*withheld, masked)
 
 
-def _cells(
-    frame: pl.DataFrame, rule: Disclosure, min_cell: int, small: set[Cell], sums: list[Sum]
-) -> list[Cell | None]:
-    """Each row's set of people. Adds the small ones to `small`, and how they add up to `sums`."""
-    if rule.count is None or not frame.height:
-        return [None] * frame.height
-    chains = [(split,) if isinstance(split, str) else split for split in rule.splits]
-    dividing = {"by", "group", *(column for chain in chains for column in chain)}
-    scope = [key for key in rule.keys if key in frame.columns and key not in dividing]
-    families: dict[Any, set[Cell]] = defaultdict(set)
-    cells: list[Cell | None] = []
-    for row in frame.iter_rows(named=True):
-        if not row[rule.count]:
-            cells.append(None)
-            continue
-        paths = _paths(row, chains)
-        cell = Cell(frozenset(path[-1] for path in paths), row[rule.count])
-        cells.append(cell)
-        if min(cell.n, row.get("people") or cell.n) < min_cell:
-            small.add(cell)
-        for path in paths:
-            parent = cell.who - {path[-1]} | set(path[-2:-1])
-            families[tuple(row[key] for key in scope), parent, path[-1][0]].add(cell)
-    for (_, parent, _), parts in families.items():
-        sums.append(Sum(Cell(parent, sum(part.n for part in parts)), tuple(sorted(parts, key=Cell.order))))
-    return cells
+def _mask_accounts(
+    accounts: Mapping[Place, pl.DataFrame],
+    places: Collection[Place],
+    totals: set[Cell],
+    hidden: set[Cell],
+    min_cell: int,
+) -> dict[Place, pl.DataFrame]:
+    """Mask each study's `rows` table, without hiding any of the `totals` that its results rest on.
 
-
-def _paths(row: Mapping[str, Any], chains: list[tuple[str, ...]]) -> list[list[tuple[str, str]]]:
-    """For each way in which the row narrows everyone down, its steps from coarse to fine."""
-    paths = [[(column, str(row[column])) for column in chain if row.get(column) is not None] for chain in chains]
-    if row.get("by") is not None and row.get("group") is not None:
-        columns, groups = row["by"].split(CROSSED), row["group"].split(CROSSED)
-        pairs = zip(columns, groups, strict=True) if len(columns) == len(groups) else [(row["by"], row["group"])]
-        paths += [[(f"by {column}", group)] for column, group in pairs]
-    return [path for path in paths if path]
-
-
-def _mask_rows(rows: pl.DataFrame, min_cell: int) -> pl.DataFrame:
-    """The rows used are counted in other tables too, so a small loss is hidden by another, or by the rows read."""
-    n, kind = rows["n"].to_list(), rows["kind"].to_list()
-    flags = [0 < size < min_cell for size in n]
-    for _, _, place in sorted((kind[i] == "read", n[i], i) for i in range(len(n)) if kind[i] != "used" and n[i]):
-        hidden = [size for size, flag in zip(n, flags, strict=True) if flag]
-        flags[place] |= len(hidden) == 1 or 0 < sum(hidden) < min_cell
-    return _blanked(rows, pl.Series(flags, dtype=pl.Boolean), ("step", "kind"))
+    A small loss is hidden by another loss, or by the rows read. Where other tables give both the rows read and the
+    rows used, the number lost cannot be hidden, and the account keeps its reasons back instead.
+    """
+    accounts = dict(accounts)
+    while True:
+        ledger, cells, sums, fixed = Ledger(places, min_cell), {}, [], set(totals)
+        for place, account in accounts.items():
+            cells[place], kinds = [], {"read": [], "dropped": [], "used": []}  # type: ignore[var-annotated]
+            for step, n, kind in account.select("step", "n", "kind").rows():
+                cells[place].append(cell := Cell(n, (step,) if kind == "dropped" else (), place.site))
+                if n:
+                    ledger.add(place, step, cell)
+                    kinds.setdefault(kind, []).append(cell)
+            fixed.update(kinds["used"])
+            sums += [Sum.of(kinds["read"], kinds["dropped"] + kinds["used"])] if kinds["dropped"] else []
+        sums += ledger.sums()
+        withheld = suppress(ledger.small | (hidden & ledger.listed), sums, ledger.listed - fixed, min_cell)
+        leaks = exposed(withheld, sums, min_cell)
+        leaking = [
+            place for place, own in cells.items() if leaks.intersection(own) and "dropped" in accounts[place]["kind"]
+        ]
+        if not leaking:
+            return {
+                place: _blanked(accounts[place], [cell in withheld for cell in own], ("step", "kind"))
+                for place, own in cells.items()
+            }
+        accounts |= {place: accounts[place].remove(pl.col("kind") == "dropped") for place in leaking}

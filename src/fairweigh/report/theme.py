@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from fairweigh.report.blocks import Chart
 
@@ -87,7 +87,7 @@ def series(index: int) -> dict[str, Any]:
 
 def as_percent(axis: Any) -> None:
     """Label an axis of shares, such as `axes.yaxis`, in percent."""
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 6):zg}%"))
 
 
 def wrapped(text: str, width: int = 30) -> str:

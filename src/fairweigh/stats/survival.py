@@ -26,7 +26,7 @@ def kaplan_meier(
         se = np.sqrt(greenwood[last])
     else:
         jump = np.where(event, 1 / (at_risk - events)[place], 0)
-        influences = (jump * (place <= end) - greenwood[np.minimum(place, end)] for end in last)
+        influences = (np.where(place <= end, jump, 0) - greenwood[np.minimum(place, end)] for end in last)
         se = np.array([np.linalg.norm(sum_by_person(influence, person)) for influence in influences])
     log_survival = np.where((days > times[-1]) & np.isfinite(log_survival), np.nan, log_survival)
     stretch = np.exp(critical_z(level) * se / -log_survival)

@@ -24,6 +24,8 @@ from fairweigh.studies.options import Options
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from fairweigh.studies.study import Study
+
 
 class Savable(Protocol):
     def save(self, path: FilePath, /) -> object: ...
@@ -81,26 +83,44 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         """For worker processes, which cannot be sent a read-only mapping or a drawn report."""
         rest = (self.notes, self.provenance, self.cases, self.model, self.inputs)
-        return Result, (self.study, self.options, dict(self.tables), *rest)
+        return type(self), (self.study, self.options, dict(self.tables), *rest)
+
+    @property
+    def definition(self) -> "Study[Any]":
+        """The study that gave this result."""
+        return study_named(self.study)
 
     @cached_property
     def report(self) -> Document:
         """The masked report, from which every format is written."""
-        return self.told(mask(self.tables, study_named(self.study).disclosure, self.options.min_cell))
+        return self.told(mask(self.tables, self.definition.disclosure, self.options.min_cell))
 
     def told(self, masked: Mapping[str, pl.DataFrame]) -> Document:
         """The report of these masked tables."""
         min_cell = self.options.min_cell
-        notes = [Note(note.code, note.worded(min_cell)) for note in self.notes]
+        withheld = self._withheld(masked)
+        notes = [Note(note.code, note.worded(min_cell, withheld=note.n in withheld)) for note in self.notes]
+        if masked["rows"].height < self.tables["rows"].height:
+            text = "The reasons for leaving rows out are withheld, since they would be facts about very few people."
+            notes.append(Note("reasons_withheld", text))
         if any(frame["masked"].any() for frame in masked.values()):
             text = (
                 f"To protect privacy, figures about fewer than {min_cell} people are masked, along with others from "
                 "which they could be worked out. The people are still counted in the totals."
             )
             notes.append(Note("masked", text))
-        story = study_named(self.study).tell(masked, self.options)
+        story = self.definition.tell(masked, self.options)
         blocks = tuple(story.blocks(notes, self.provenance))
         return Document(self.options.title or story.title, story.subtitle, blocks, masked, self.provenance)
+
+    def _withheld(self, masked: Mapping[str, pl.DataFrame]) -> set[int]:
+        """The counts that are masked and shown nowhere, which a note must not state either."""
+        counted = [name for name in masked if "n" in masked[name].columns]
+        return (
+            {n for name in counted for n in self.tables[name]["n"]}
+            - {n for name in counted for n in masked[name]["n"]}
+            - {None}
+        )
 
     @property
     def figures(self) -> Figures:

@@ -38,7 +38,8 @@ def cautions(sample: Sample, tables: Mapping[str, pl.DataFrame], options: Valida
     for outcome, days in sample.used.part("time").items():
         if n := int((days.fill_null(0) == 0).sum()):
             text = (
-                f'{{n}} cases have no days at risk for "{options.label(outcome)}", and are left out of the rates over '
+                f'{{n}} cases have blank, zero or negative days at risk for "{options.label(outcome)}", and are left '
+                "out of the rates over "
                 "time."
             )
             yield Note("no_time_at_risk", text, n)

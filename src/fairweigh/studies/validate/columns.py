@@ -109,10 +109,9 @@ def read_outcomes(source: Source, scores: list[Score], options: ValidateOptions,
 
 
 def _days(source: Source, column: str) -> pl.Series:
+    """Negative days come from impossible dates, and are unknown. A note counts them."""
     days = source.numbers(column)
-    if (negative := (days < 0).fill_null(False)).any():
-        source.refuse(column, negative, "must hold days, zero or more", "Correct the dates, or leave them blank.")
-    return days
+    return days.set((days < 0).fill_null(False), None)
 
 
 def pairings(

@@ -115,7 +115,7 @@ def error_gaps(contrast: Contrast, threshold: float, rates: Mapping[str, Rates])
 
 
 def equal_score_gaps(contrast: Contrast, counts: Tally) -> Iterator[dict[str, Any]]:
-    """The gap in the outcome's rate between people with the same score, which assumes no shape for the score's effect."""
+    """The gap in the outcome's rate between people with the same score, whatever shape the score's effect has."""
     pair, codes = contrast.pair, contrast.grouping.codes
     strata = (
         counts.rank

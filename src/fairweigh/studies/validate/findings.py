@@ -21,6 +21,7 @@ def findings(views: Sequence[View]) -> Iterator[Finding]:
     yield Finding("Does the score predict?", " ".join([predicts(main), *_other_aucs(views[1:]), *_best_score(main)]))
     yield rates_finding(main)
     yield from group_findings(main)
+    yield from _trade(main)
     elsewhere = [f"{view.score_name} against {view.outcome_name}" for view in views[1:] if _has_differences(view)]
     if elsewhere:
         yield Finding(
@@ -151,6 +152,28 @@ def group_findings(view: View) -> Iterator[Finding]:
         yield Finding(f"For whom does it work worse, by {view.by_name(by)}?", _about_groups(view, by))
 
 
+def _trade(view: View) -> Iterator[Finding]:
+    """Set the widest gap in false positives or negatives beside the two groups' base rates."""
+    gaps = [
+        row
+        for row in shown(view.table("error_gaps"))
+        if row["metric"] in ("fpr", "fnr") and row["verdict"] == "differs"
+    ]
+    if not gaps:
+        return
+    widest = max(gaps, key=lambda row: abs(row["estimate"]))
+    rates = {row["group"]: row for row in shown(view.table("base_rates", by=widest["by"]))}
+    first, second = rates.get(widest["reference"]), rates.get(widest["group"])
+    if first and second and (first["low"] > second["high"] or second["low"] > first["high"]):
+        both = listed(f"{percent(row['estimate'])} for {quoted(row['group'])}" for row in (first, second))
+        answer = (
+            f"Not together with everything else. The outcome was recorded at different rates: {both}. When that is "
+            "so, no imperfect score can both mean the same in each group and make its errors equally often. Which "
+            "matters more is a question of law and policy."
+        )
+        yield Finding("Could the errors be made equal?", answer)
+
+
 def _has_differences(view: View) -> bool:
     return any(rows["verdict"].eq("differs").any() for by in view.columns for rows in _comparisons(view, by).values())
 
@@ -235,10 +258,11 @@ def _difference(view: View, by: str, topic: str, rows: list[dict[str, Any]]) -> 
             view.table("errors", by=by, threshold=rule["threshold"], metric=topic).select("group", "estimate").rows()
         )
         others = listed(f"{percent(rate[row['group']])} for {quoted(row['group'])}" for row in rows)
+        flag = rule["rule"] + (", a threshold chosen from these data" if rule["chosen_from_data"] else "")
         lead = (
-            f"Among cases with no recorded outcome, the share flagged anyway ({rule['rule']})"
+            f"Among cases with no recorded outcome, the share flagged anyway ({flag})"
             if topic == "fpr"
-            else "Among cases with the outcome, the share not flagged"
+            else f"Among cases with the outcome, the share not flagged (at {rule['rule']})"
         )
         yield f"{lead} was {percent(rate[reference])} for {quoted(reference)}, against {others}."
 

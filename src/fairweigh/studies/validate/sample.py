@@ -206,6 +206,7 @@ def _drop_unobserved(rows: Rows, outcomes: Sequence[Outcome], options: ValidateO
         if options.followed:
             rows.drop_blank({"followed": options.label(options.followed)})
             rows.drop(pl.col("followed") < options.follow_up, f"Could be observed for less than {window}")
+        rows.drop(pl.all_horizontal(pl.selectors.starts_with("time/").is_null()), "Days at risk are blank or negative")
         cut_short = [
             pl.col(f"ever/{one.name}").is_not_null()
             & (pl.col(f"time/{one.name}") < options.follow_up)

@@ -20,8 +20,9 @@ _STEPS = {"rises": "Rises", "falls": "Falls", "unclear": "Could be chance"}
 
 TRADE = (
     "When groups have different base rates, no imperfect score can both mean the same in every group and make its "
-    "errors equally often in every group. A score that means the same will wrongly flag more people in the group with "
-    "the higher base rate. Which kind of equality matters more is a question of law and policy, not of statistics."
+    "errors equally often in every group. A score that means the same will tend to wrongly flag more people in the "
+    "group with the higher base rate. Which kind of equality matters more is a question of law and policy, not of "
+    "statistics."
 )
 
 
