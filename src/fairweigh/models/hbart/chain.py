@@ -8,13 +8,12 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy.special import digamma, gammaln
 
-from fairweigh.models.hbart.kernels import LEAF, MAX_NODES, Prior, aligned, scratch_for, update_forest
+from fairweigh.models.hbart.kernels import LEAF, MAX_NODES, aligned, scratch_for, update_forest
 from fairweigh.models.hbart.rules import Rules, padded
 
-BASE, POWER = 0.95, 2.0
 # Where many outcomes tie exactly, the likelihood grows without limit as the SD falls to zero.
 SD_FLOOR = 1e-3
-LEAF_SHAPE = 3.0
+TREE_SHAPE, RATE_SHAPE = 1.0, 3.0  # Of the gamma priors on each mean tree's precision, and on those priors' rate.
 LEVEL_SHAPE, LEVEL_SCALE = 0.5, 0.005
 SPREADS = np.geomspace(0.25, 3.0, 40)
 PAPER_K, PAPER_DF = 2.0, 10.0
@@ -75,11 +74,11 @@ class Draws:
 class Forest:
     """One sum of trees, and the chance of splitting on each column."""
 
-    def __init__(self, trees: int, prior: Prior, rules: Rules) -> None:
+    def __init__(self, trees: int, strength: float, scale: float, rules: Rules) -> None:
         self.splits = np.full((trees, MAX_NODES), LEAF, np.int32)
         self.values = np.zeros((trees, MAX_NODES))
         self.sizes = np.ones(trees, np.int64)
-        self.prior = prior
+        self.strengths, self.scale = np.full(trees, strength), scale
         self.rules = rules
         self.chances = np.cumsum(rules.usable) / rules.usable.sum()
 
@@ -126,8 +125,8 @@ class Chain:
         else:
             strength = plan.mean_trees * (2 * PAPER_K / data.span) ** 2
             shape = scale = 1 / (1 - (1 - 2 / PAPER_DF) ** (1 / trees))
-        self.mean = Forest(plan.mean_trees, Prior(False, BASE, POWER, strength, 0.0), data.rules)
-        self.variance = Forest(plan.variance_trees, Prior(True, BASE, POWER, float(shape), float(scale)), data.rules)
+        self.mean = Forest(plan.mean_trees, strength, 0.0, data.rules)
+        self.variance = Forest(plan.variance_trees, float(shape), float(scale), data.rules)
 
     def sweep(self, *, variance: bool = True) -> None:
         """Update the mean trees, then the variance trees unless told not to, then the shared variance."""
@@ -150,23 +149,23 @@ class Chain:
     def learn_priors(self) -> None:
         """Draw the size of each forest's leaves and its columns' chances, given its trees."""
         mean, variance = self.mean.nodes(), self.variance.nodes()
-        leaves = mean.values[mean.splits == LEAF]
-        scale = (LEAF_SHAPE - 1) / self.plan.mean_trees + np.square(leaves).sum() / 2
-        self.mean.prior = self.mean.prior._replace(strength=self.rng.gamma(LEAF_SHAPE + len(leaves) / 2) / scale)
+        # Each mean tree has its own size of leaf. One size for all would flatten the rare large steps.
+        trees, starts = self.plan.mean_trees, np.cumsum(self.mean.sizes) - self.mean.sizes
+        rate = self.rng.gamma(RATE_SHAPE + trees * TREE_SHAPE) / (RATE_SHAPE * trees + self.mean.strengths.sum())
+        squares = np.add.reduceat(mean.values**2, starts)
+        self.mean.strengths = self.rng.standard_gamma(TREE_SHAPE + (self.mean.sizes + 1) / 4) / (rate + squares / 2)
         leaves = variance.values[variance.splits == LEAF]
         fit = len(leaves) * self.constants - self.shapes * leaves.sum() - self.scales * np.exp(-leaves).sum()
         pick = np.argmax(fit + self.rng.gumbel(size=len(fit)))
-        self.variance.prior = self.variance.prior._replace(
-            strength=float(self.shapes[pick]), scale=float(self.scales[pick])
-        )
+        self.variance.strengths[:], self.variance.scale = self.shapes[pick], float(self.scales[pick])
         self.mean.learn_columns(mean.splits, self.rng)
         self.variance.learn_columns(variance.splits, self.rng)
 
     def _update(self, forest: Forest, target: np.ndarray, weights: np.ndarray) -> float:
         rules = self.data.rules
         return update_forest(
-            *(forest.splits, forest.values, forest.sizes, forest.prior, forest.chances),
-            *(self.data.rows, rules.firsts, rules.runs, target, weights, self.work, self.state),
+            *(forest.splits, forest.values, forest.sizes, forest is self.variance, forest.strengths, forest.scale),
+            *(forest.chances, self.data.rows, rules.firsts, rules.runs, target, weights, self.work, self.state),
         )
 
 

@@ -19,14 +19,14 @@ from fairweigh.files import FilePath
 from fairweigh.models.archive import Arrays, load_archive, save_archive
 from fairweigh.models.hbart.chain import Plan, run_chain
 from fairweigh.models.hbart.posterior import Posterior, collapse
-from fairweigh.models.hbart.rules import Predictor, Rules
+from fairweigh.models.hbart.rules import Predictor, Rules, cuts_for
 from fairweigh.parallel import run_tasks
 
 FORMAT = 1
 
 
 class _Settings(BaseModel):
-    cuts: int = Field(ge=1, le=10_000)
+    cuts: int | None = Field(ge=1, le=10_000)
     chains: int = Field(ge=1, le=64)
     seed: int = Field(ge=0)
     jobs: int = Field(ge=-1)
@@ -50,7 +50,7 @@ class HBART(RegressorMixin, BaseEstimator):
         "adaptive" learns the size of the leaves, how much the SD varies and which columns matter.
         "paper" fixes them as the method's authors do.
     cuts
-        The most places at which a numeric column can be split.
+        The most places at which a numeric column can be split. By default from 100 to 300, by the size of the data.
     categorical
         Columns of numbers that are really codes: names, or positions in an array.
     """
@@ -65,7 +65,7 @@ class HBART(RegressorMixin, BaseEstimator):
         thin: int = 10,
         chains: int = 4,
         prior: Literal["adaptive", "paper"] = "adaptive",
-        cuts: int = 100,
+        cuts: int | None = None,
         categorical: Sequence[str | int] = (),
         seed: int = 0,
         jobs: int = 1,
@@ -85,7 +85,7 @@ class HBART(RegressorMixin, BaseEstimator):
         named = [self.categorical] if isinstance(self.categorical, str | int) else self.categorical
         coded = {source.find(name if isinstance(name, str) else f"x{name}") for name in named}
         frame = pl.DataFrame([source.predictor(name, categorical=name in coded) for name in source.table.columns])
-        rules = Rules([Predictor.learn(column, settings.cuts) for column in frame])
+        rules = Rules([Predictor.learn(column, settings.cuts or cuts_for(*frame.shape)) for column in frame])
         data = collapse(rules, rules.codes(frame), _outcome(y, frame.height))
         seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains)
         chains = run_tasks(partial(run_chain, data, plan), seeds, jobs=settings.jobs or 1, label="Sampling chains")

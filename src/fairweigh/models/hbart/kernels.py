@@ -20,6 +20,7 @@ LEAF = -1
 MAX_NODES = 127
 # A tree and its proposed branch lie end to end. Two such spans alternate, since the pass needs the last tree's too.
 SPAN = 2 * MAX_NODES + 2
+BASE, POWER = 0.95, 2.0  # A node at depth d splits with chance BASE / (1 + d) ** POWER.
 GROW, PRUNE, REPLACE = 0.25, 0.25, 0.2  # The remaining proposals slide a cut.
 TILES_PER_FLUSH = 32  # Sums run in float32 for this long, then move to float64.
 CANCELLATION = 1e-3  # A leaf this light beside the whole is measured, not found by subtraction.
@@ -30,14 +31,9 @@ _entry = compiled(_nrt=False, no_cfunc_wrapper=True)
 
 
 class Prior(NamedTuple):
-    """A node at depth d splits with chance `base / (1 + d) ** power`.
-
-    A mean leaf is normal with precision `strength`. A variance leaf is inverse gamma (`strength`, `scale`).
-    """
+    """A mean leaf is normal with precision `strength`. A variance leaf is inverse gamma (`strength`, `scale`)."""
 
     variance: bool
-    base: float
-    power: float
     strength: float
     scale: float
 
@@ -159,7 +155,7 @@ def _change(work: Scratch, entry: int, mask: int, step: float, variance: bool) -
 
 @_inner
 def _propose(
-    work: Scratch, size: int, prior: Prior, chances: np.ndarray, firsts: np.ndarray, runs: np.ndarray, state: np.ndarray
+    work: Scratch, size: int, chances: np.ndarray, firsts: np.ndarray, runs: np.ndarray, state: np.ndarray
 ) -> tuple[int, int, float]:
     """Write a branch after the tree. Returns the node it would replace, its size, and log prior and proposal odds."""
     nodes, ends, depths = work.nodes, work.ends, work.depths
@@ -180,8 +176,8 @@ def _propose(
         column += 1
     rule = firsts[column] + int(_uniform(state) * (firsts[column + 1] - firsts[column]))
     nodes[size] = nodes[size + 1] = nodes[size + 2] = LEAF
-    here = prior.base * math.exp(-prior.power * math.log(1.0 + depths[node]))
-    below = 1 - prior.base * math.exp(-prior.power * math.log(2.0 + depths[node]))
+    here = BASE * math.exp(-POWER * math.log(1.0 + depths[node]))
+    below = 1 - BASE * math.exp(-POWER * math.log(2.0 + depths[node]))
     split_odds = here * below * below / (1 - here)
     if prune:
         return node, 1, math.log((GROW if size > 3 else 1.0) / PRUNE * twigs / (size // 2) / split_odds)
@@ -226,7 +222,9 @@ def update_forest(
     splits: np.ndarray,
     values: np.ndarray,
     sizes: np.ndarray,
-    prior: Prior,
+    variance: bool,
+    strengths: np.ndarray,
+    scale: float,
     chances: np.ndarray,
     rules: np.ndarray,
     firsts: np.ndarray,
@@ -238,21 +236,23 @@ def update_forest(
 ) -> float:
     """Propose one change to each tree and draw its leaves. Returns the weighted sum of the target afterward.
 
+    Each tree's Prior is made of `variance`, its entry in `strengths`, and `scale`.
     `chances` is the cumulative chance of splitting on each column, whose rules start at `firsts`. Rules that share
     a number in `runs` are neighboring cuts.
     """
     nodes, ends, sums = work.nodes, work.ends, work.sums
     zero, changes, deferred = np.int64(0), np.int64(1), 0.0
-    _change(work, zero, zero, deferred, prior.variance)
+    _change(work, zero, zero, deferred, variance)
     work.asked[0] = 0
     _pass(target, weights, work, changes, changes, zero)
     total, weight = sums[0, 0], sums[0, 1]
     for tree in range(len(sizes)):
         size, base, value = sizes[tree], (tree & 1) * SPAN, values[tree]
+        prior = Prior(variance, strengths[tree], scale)
         for node in range(size):
             nodes[node] = splits[tree, node]
         _find_ends(nodes, ends, size)
-        root, length, odds = _propose(work, size, prior, chances, firsts, runs, state)
+        root, length, odds = _propose(work, size, chances, firsts, runs, state)
         stop, both = ends[root], size + length
         _find_ends(nodes, ends, both)
 
@@ -266,15 +266,15 @@ def update_forest(
                 work.asked[asked] = node
                 asked += 1
                 if root <= node < stop - 1:
-                    _change(work, changes, base + node, held - value[node], prior.variance)
+                    _change(work, changes, base + node, held - value[node], variance)
                     value[node] = held
                     changes += 1
         if length == 1:
             _divide(work.masks, base + root, base + size, base + both, rules, np.int64(len(runs)))
         _pass(target, weights, work, changes, asked, base)
         for entry in range(leveled, changes):
-            node, scale, shift = work.changed[entry] - base, work.changes[entry, 0], work.changes[entry, 1]
-            total += sums[node, 0] * (1 - 1 / scale) + sums[node, 1] * shift
+            node, factor, shift = work.changed[entry] - base, work.changes[entry, 0], work.changes[entry, 1]
+            total += sums[node, 0] * (1 - 1 / factor) + sums[node, 1] * shift
         _complete(target, weights, work, base, zero, total, weight)
         branch_total = branch_weight = 0.0
         for node in range(root, stop):
@@ -299,16 +299,16 @@ def update_forest(
             if nodes[node] == LEAF:
                 before = held if inside else value[node]
                 step = _draw_leaf(prior, sums[node, 0], sums[node, 1], before, state) - before
-                total += sums[node, 0] * math.exp(-step) if prior.variance else sums[node, 0] - step * sums[node, 1]
+                total += sums[node, 0] * math.exp(-step) if variance else sums[node, 0] - step * sums[node, 1]
                 sums[node, 0] = before + step
                 if back == 0:
                     common, deferred = step, deferred + step
-                _change(work, changes, base + node, step - common if back else deferred, prior.variance)
+                _change(work, changes, base + node, step - common if back else deferred, variance)
                 changes += 1
             work.asked[place] = node
         for place in range(sizes[tree]):
             value[place] = sums[work.asked[place], 0] if splits[tree, place] == LEAF else 0.0
-    _change(work, changes, zero, deferred, prior.variance)
+    _change(work, changes, zero, deferred, variance)
     _pass(target, weights, work, changes + 1, zero, zero)
     return total
 

@@ -11,6 +11,13 @@ from fairweigh.data.source import MISSING
 from fairweigh.errors import InputError, some
 from fairweigh.models.hbart.tiles import TILE
 
+RULE_BITS = 2e8  # What the table of rules by rows may take before cuts are thinned.
+
+
+def cuts_for(rows: int, columns: int) -> int:
+    """How many cuts to allow a column: from 100 to 300, as memory permits."""
+    return int(np.clip(RULE_BITS / (rows * columns), 100, 300))
+
 
 class Predictor(BaseModel):
     """How one column is coded: by the `cuts` between its numbers, with a last code for a blank, or by its `levels`."""

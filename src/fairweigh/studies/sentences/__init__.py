@@ -1,0 +1,1 @@
+"""Which sentences are especially long, and who gets them?"""
