@@ -20,7 +20,7 @@ MOST_ERROR = 0.015
 def sample(
     panel: Panel, *, stated_tau: float | None, draws: int, thin_people: bool, rng: np.random.Generator
 ) -> tuple[Draws, Diagnostics]:
-    """Draw from the posterior, with more nodes and more people until the log density is accurate where the draws fall."""
+    """Draw, with more nodes and more people until the log density is accurate where the draws fall."""
     near = first_guess(panel, stated_tau)
     rows = FIRST_SAMPLE_ROWS if thin_people else len(panel.signs)
     rough = people_likelihood(panel, near, 2 * FIRST_SAMPLE_ROWS, NODES[2], rng)

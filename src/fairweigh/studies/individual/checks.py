@@ -1,0 +1,69 @@
+"""Trouble in the training rows, said in the analyst's words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from fairweigh.models.probit.fitted import Fitted
+from fairweigh.notes import Note
+from fairweigh.report.words import listed
+from fairweigh.stats.leakage import find_giveaway
+from fairweigh.studies.individual.options import IndividualOptions
+from fairweigh.studies.individual.records import Records
+
+FEW_REPEATERS, FEW_HELD_OUT = 100, 200
+
+
+def data_notes(records: Records, options: IndividualOptions) -> Iterator[Note]:
+    if options.tau is not None:
+        text = (
+            f"This is a what-if. How much people with the same record differ (tau) was stated as {options.tau:g}, not "
+            "estimated, and every range for one person depends on that choice."
+        )
+        yield Note("stated_tau", text)
+    elif (repeaters := int((np.bincount(records.person[records.train]) > 1).sum())) < FEW_REPEATERS:
+        text = "{n} of the people in the training period appear more than once, so how much people differ (tau) rests "
+        yield Note("few_repeaters", text + "heavily on the model's prior assumption.", repeaters)
+    if (held_out := int(records.holdout.sum())) < FEW_HELD_OUT:
+        yield Note("small_holdout", "{n} of the cases test the model, too few for precise results by group.", held_out)
+    if options.person and not options.ended:
+        text = (
+            "No date was given for when each case ended, so an outcome counts as known as soon as its case's date has "
+            "passed. Where cases overlap, that uses an outcome before it could have been known."
+        )
+        yield Note("no_end_dates", text)
+    repeats = len(records.person) - pl.DataFrame({"person": records.person, "when": records.when}).n_unique()
+    if repeats > 0.01 * len(records.person):
+        text = (
+            "{n} of the rows repeat a person and a date. If they are charges of one case, they make people look more "
+            "consistent than they are: keep one row a case."
+        )
+        yield Note("same_day_rows", text, repeats)
+    for column in records.predictors:
+        values = column.to_physical().cast(pl.Float64).to_numpy()[records.train]
+        if find_giveaway(values, records.events[records.train], ordered=column.dtype.is_numeric()):
+            text = f'"{options.label(column.name)}" all but settles the outcome. Was it known when the case began?'
+            yield Note("giveaway", text)
+
+
+def model_notes(fitted: Fitted, effects: str) -> Iterator[Note]:
+    if not fitted.diagnostics.converged:
+        text = (
+            f"The calculation with {effects} effects did not pass its own checks: {fitted.diagnostics.problem}. "
+            "Do not rely on its results until a run with more draws, or fewer predictors, passes."
+        )
+        yield Note("not_converged", text)
+
+
+def slope_notes(fitted: Fitted) -> Iterator[Note]:
+    """Slopes that the prior, not the data, holds in place: separated or duplicated predictors."""
+    spreads = fitted.draws.coefficients[:, 1:].std(axis=0)
+    loose = [term for term, sd in zip(fitted.scaling.design.sources, spreads, strict=True) if sd > 1]
+    if loose:
+        names = listed(f'"{term}"' for term in dict.fromkeys(loose))
+        text = (
+            f"The data cannot fix the weight of {names}: a category has only one outcome, or the predictor repeats "
+            "others. Merge or remove it before reading its weight or predicting for people in a rare category."
+        )
+        yield Note("loose_slopes", text)
