@@ -43,13 +43,13 @@ def instruments(name: str | None = None, /, *, out: Outputs = None) -> None:
 
 
 def _catalog() -> "Document":
-    from fairweigh.instruments import builtin_names, load_instrument, make_plan
+    from fairweigh.instruments import builtin_names, load_plan
     from fairweigh.report.blocks import Document, Table
     from fairweigh.studies.score.sheet import range_of
 
     rows = []
     for name in builtin_names():
-        plan = make_plan(load_instrument(name))
+        plan = load_plan(name)
         scales = ", ".join(f"{scale.name} ({range_of(*scale.range)})" for scale in plan.scales)
         rows.append((name, plan.instrument.heading, scales))
     caption = "Show one with: fairweigh instruments NAME. Export it to edit by adding: --out NAME.toml"

@@ -7,6 +7,7 @@ import polars as pl
 
 _SMALL_INTEGERS = 5000
 _HEAD_ROWS = 5000
+_COMPARED = 8
 
 
 def distinct_values(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
@@ -26,8 +27,46 @@ def distinct_values(column: pl.Series) -> tuple[pl.Series, np.ndarray]:
     text = column.cast(pl.String)
     # Most columns hold a few values, which all turn up early.
     known = text.head(_HEAD_ROWS).drop_nulls().unique()
-    coded = text.cast(pl.Enum(known), strict=False)
-    if coded.null_count() > text.null_count():
-        known = pl.concat([known, text.filter(coded.is_null()).drop_nulls().unique()])
-        coded = text.cast(pl.Enum(known))
-    return known.extend_constant(None, 1), coded.to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()
+    if len(known) > _HEAD_ROWS / 10:
+        index, known = number_ids(text)
+        return known.extend_constant(None, 1), index
+    if len(known) <= _COMPARED:
+        # Comparing with a short value takes a fraction of the time of hashing.
+        index = np.full(len(text), len(known), np.uint8)
+        for place, value in enumerate(known):
+            index -= text.eq_missing(value).to_numpy().view(np.uint8) * np.uint8(len(known) - place)
+    else:
+        index = _places(text, known)
+    rest = np.flatnonzero(index == len(known))
+    if len(rest) > text.null_count():
+        later = text.gather(rest)
+        more = later.drop_nulls().unique()
+        index = index.astype(np.uint32)
+        index[rest] += _places(later, more)
+        known = pl.concat([known, more])
+    return known.extend_constant(None, 1), index
+
+
+def number_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """`codes` and `values` such that `values[codes]` is a text column of many different values, blanks included.
+
+    Rows claim the slots of a table by their hashes, all at once. Those that lost their slot to another value go again
+    with a new hash. Rows are matched on the text itself, so equal hashes cannot merge two ids.
+    """
+    holder, waiting = np.empty(len(ids), np.uint32), np.arange(len(ids), dtype=np.uint32)
+    rest, seed = ids.rechunk(), 0
+    while len(rest):
+        slots = (rest.hash(seed).to_numpy() >> np.uint64(64 - len(rest).bit_length())).view(np.int64)
+        table = np.empty(1 << len(rest).bit_length(), np.uint32)
+        table[slots] = np.arange(len(rest), dtype=np.uint32)
+        winners = table.take(slots)
+        holder[waiting] = waiting.take(winners) if seed else winners
+        lost = rest.ne_missing(rest.gather(pl.Series(winners)))
+        rest, waiting, seed = rest.filter(lost), waiting[lost.to_numpy()], seed + 1
+    holds = holder == np.arange(len(ids), dtype=np.uint32)
+    return (np.cumsum(holds, dtype=np.int32) - 1).take(holder), ids.filter(pl.Series(holds))
+
+
+def _places(text: pl.Series, known: pl.Series) -> np.ndarray:
+    """Each value's place among the known ones, or their number for any other."""
+    return text.cast(pl.Enum(known), strict=False).to_physical().cast(pl.UInt32).fill_null(len(known)).to_numpy()

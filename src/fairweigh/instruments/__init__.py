@@ -5,6 +5,7 @@ from fairweigh.instruments.file import (
     builtin_names,
     instrument_toml,
     load_instrument,
+    load_plan,
     parse_instrument,
     save_instrument,
 )
@@ -19,6 +20,7 @@ __all__ = [
     "builtin_names",
     "instrument_toml",
     "load_instrument",
+    "load_plan",
     "make_plan",
     "parse_instrument",
     "save_instrument",

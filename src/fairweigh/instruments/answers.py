@@ -81,7 +81,7 @@ def read_person(plan: Plan, answers: Mapping[str, object]) -> np.ndarray:
         if code == UNFIT:
             raise InputError(f'"{name}" must be {expected(cells)}, not {some([answer], quote=True)}.', option=name)
         codes.append(blank_cell(cells) if code == cells.size else code)
-    return np.array(codes, np.intp)
+    return np.array(codes, np.int16)
 
 
 def check_questions(plan: Plan, names: Collection[str], option: str | None) -> None:

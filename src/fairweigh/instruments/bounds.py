@@ -1,4 +1,4 @@
-"""The exact lowest total of several look-up tables when some answers are blank.
+"""The exact lowest and highest totals of several look-up tables when some answers are blank.
 
 Adding each item's own minimum would be wrong where items share a question or where some combinations are impossible.
 Blank questions are removed one at a time instead (min-sum variable elimination; Bertelè and Brioschi, 1972), so the
@@ -6,14 +6,15 @@ cost follows how many questions are tied together, not how many are blank.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairweigh.errors import InputError
 
-MAX_COMBINATIONS = 100_000
+DECIMALS = 6  # Totals are rounded, so that 0.1 + 0.2 lands on an edge of 0.3.
+MAX_COMBINATIONS = 200_000
 _WORKING_VALUES = 2_000_000
 
 
@@ -24,31 +25,47 @@ class Lookup:
     questions: tuple[int, ...]
     values: np.ndarray
 
+    def places(self, codes: np.ndarray) -> np.ndarray:
+        """Each row's place in the flattened table, once every axis has one more cell for a blank."""
+        place = np.zeros(len(codes), np.intp) if not self.questions else codes[:, self.questions[0]]
+        for q, size in zip(self.questions[1:], self.values.shape[1:], strict=True):
+            place = place.astype(np.intp) * (size + 1) + codes[:, q]
+        return place
+
     def at(self, codes: np.ndarray) -> np.ndarray:
-        """The value for each row of cell numbers."""
-        return np.broadcast_to(self.values[tuple(codes[:, q] for q in self.questions)], len(codes))
+        """The value for each row of cell numbers, and NaN where one of its answers is blank."""
+        padded = np.full([size + 1 for size in self.values.shape], np.nan)
+        padded[tuple(map(slice, self.values.shape))] = self.values
+        return padded.take(self.places(codes))
 
 
 def check_size(sizes: Sequence[int]) -> int:
-    """The number of combinations of these many cells, refused past the limit."""
-    if math.prod(sizes) > MAX_COMBINATIONS or len(sizes) > 30:
+    """The number of combinations of these many cells or a blank, refused past the limit."""
+    if (combinations := math.prod(size + 1 for size in sizes)) > MAX_COMBINATIONS:
         raise InputError(f"it ties together more than the limit of {MAX_COMBINATIONS:,} combinations of answers.")
-    return math.prod(sizes)
+    return combinations
 
 
-def lowest_total(lookups: Sequence[Lookup], codes: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-    """For each row, the least sum over every way to fill its blanks. A code of `sizes[q]` is a blank."""
-    used = sorted({q for lookup in lookups for q in lookup.questions})
-    blank = (codes[:, used] == np.asarray(sizes, int)[used]).any(axis=1)
-    total = np.zeros(len(codes))
-    complete = codes[~blank]
-    total[~blank] = sum(lookup.at(complete) for lookup in lookups)
-    rows = np.flatnonzero(blank)
-    if len(rows):
-        order, widest = elimination_order(lookups, sizes)
-        for part in np.array_split(rows, math.ceil(len(rows) * widest / _WORKING_VALUES)):
-            total[part] = _eliminate(lookups, codes[part], sizes, order)
-    return total
+def total_bounds(
+    items: Iterable[Lookup], impossible: Sequence[Lookup], codes: np.ndarray, sizes: Sequence[int], start: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's least and greatest total, over every way to fill its blanks that breaks no `impossible` rule.
+
+    A code of `sizes[q]` is a blank. Where there is no such way, the two are inf and -inf.
+    """
+    items, barred = list(items), [Lookup(rule.questions, np.where(rule.values, np.inf, 0.0)) for rule in impossible]
+    low = np.zeros(len(codes))
+    for lookup in (*items, *barred):
+        low += lookup.at(codes)
+    high = np.where(np.isinf(low), -np.inf, low)
+    if len(blank := np.flatnonzero(np.isnan(low))):
+        order, widest = elimination_order([*items, *barred], sizes)
+        negated = [Lookup(item.questions, -item.values) for item in items]
+        for rows in np.array_split(blank, math.ceil(len(blank) * max(widest, len(order)) / _WORKING_VALUES)):
+            some = np.asfortranarray(codes[rows])
+            low[rows] = _eliminate([*items, *barred], some, sizes, order)
+            high[rows] = -_eliminate([*negated, *barred], some, sizes, order)
+    return np.round(start + low, DECIMALS), np.round(start + high, DECIMALS)
 
 
 def elimination_order(lookups: Sequence[Lookup], sizes: Sequence[int]) -> tuple[list[int], int]:

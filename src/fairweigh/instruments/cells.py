@@ -13,6 +13,8 @@ import numpy as np
 from fairweigh.errors import InputError, nearest
 from fairweigh.instruments.model import Match, Question
 
+MAX_CELLS = 2000
+
 Span = tuple[float, float]  # From the first number up to, but not including, the second.
 
 
@@ -33,6 +35,8 @@ class Cells:
         if low >= high:
             raise InputError(f'question "{question.name}" has no answer between its "min" and "max".')
         cuts = {edge for match in matches for span in spans(match, whole) for edge in span if low < edge < high}
+        if len(cuts) >= MAX_CELLS:
+            raise InputError(f'question "{question.name}" is cut into more than the limit of {MAX_CELLS:,} bands.')
         return cls(question, (low, *sorted(cuts), high))
 
     @property

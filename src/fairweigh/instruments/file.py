@@ -1,7 +1,9 @@
 """Instruments read from and written to TOML, and the ones that are built in."""
 
+import os
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,9 @@ from pydantic import ValidationError
 
 from fairweigh.errors import InputError, nearest, refused
 from fairweigh.files import FilePath, read_toml, write_whole
-from fairweigh.instruments.answers import blank_cell, spellings
+from fairweigh.instruments.answers import blank_cell
 from fairweigh.instruments.model import FORMAT, KEYS, Instrument
-from fairweigh.instruments.plan import make_plan
+from fairweigh.instruments.plan import Plan, make_plan
 
 _BUILTIN = Path(__file__).with_name("builtin")
 _SECTIONS = ("questions", "scales", "items", "impossible", "cautions")
@@ -24,6 +26,10 @@ def builtin_names() -> list[str]:
 
 def instrument_path(source: FilePath) -> Path:
     """The file behind a built-in name or a path."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"An instrument is a built-in name or a .toml file, not {type(source).__name__}.", option="instrument"
+        )
     if isinstance(source, str) and source.lower() in builtin_names():
         return _BUILTIN / f"{source.lower()}.toml"
     if Path(source).suffix or Path(source).parent != Path():
@@ -36,25 +42,39 @@ def instrument_path(source: FilePath) -> Path:
 
 def load_instrument(source: Instrument | FilePath) -> Instrument:
     """A checked instrument, from a built-in name or a TOML file."""
+    return source if isinstance(source, Instrument) else load_plan(source).instrument
+
+
+def load_plan(source: Instrument | FilePath) -> Plan:
+    """An instrument, ready to score."""
     if isinstance(source, Instrument):
-        return source
-    return parse_instrument(read_toml(instrument_path(source)), str(source))
+        return make_plan(source)
+    path = instrument_path(source)
+    return _builtin(path) if path.parent == _BUILTIN else _checked(read_toml(path), str(source))
 
 
 def parse_instrument(content: Mapping[str, Any], where: str = "The instrument") -> Instrument:
     """A checked instrument, from what its TOML file would hold."""
+    return _checked(content, where).instrument
+
+
+@cache
+def _builtin(path: Path) -> Plan:
+    return _checked(read_toml(path), path.stem)
+
+
+def _checked(content: Mapping[str, Any], where: str) -> Plan:
     if isinstance(version := content.get("format"), int) and version > FORMAT:
         raise InputError(f"{where} was written for a later fairweigh (format {version}). Upgrade to open it.")
     try:
-        instrument = Instrument.model_validate(content)
-        for cells in make_plan(instrument).questions.cells:
-            spellings(cells)
-            blank_cell(cells)
+        plan = make_plan(Instrument.model_validate(content))
+        for cells in plan.questions.cells:
+            blank_cell(cells)  # This also checks the spellings of the answers.
     except ValidationError as error:
         raise InputError(str(refused(error, where, KEYS)), option="instrument") from None
     except InputError as error:
         raise InputError(f"{where}: {error}", option="instrument") from None
-    return instrument
+    return plan
 
 
 def instrument_toml(instrument: Instrument) -> str:

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
 from fairweigh.errors import InputError, nearest, some
-from fairweigh.instruments.bounds import Lookup, lowest_total
+from fairweigh.instruments.bounds import Lookup, total_bounds
 from fairweigh.instruments.cells import Cells, plain
 from fairweigh.instruments.model import Category, Instrument, Item, Question, Rule, Scale, Step
 from fairweigh.instruments.questions import Questions, spelled_out
 
-DECIMALS = 6  # Totals are rounded, so that 0.1 + 0.2 lands on an edge of 0.3.
 MAX_VARIANTS = 100
 
 
@@ -73,6 +73,14 @@ class ScalePlan:
         ]
         return [*scores, *filter(None, [self.category_column]), *self.item_columns.values()]
 
+    @cached_property
+    def dtype(self) -> type[np.number]:
+        """The type of its numbers: small, since a million rows have dozens of them, but with room to multiply."""
+        if not self.whole:
+            return np.float64
+        points = (np.abs(item.values).max() for item in self.items.values())
+        return np.int16 if max(*map(abs, (*self.raw_range, *self.range)), *points) <= 100 else np.int64
+
     @property
     def steps(self) -> list[float]:
         """The scaled scores, from least to most risky."""
@@ -121,17 +129,6 @@ def make_plan(instrument: Instrument) -> Plan:
     _check_overall(plan)
     _check_matrix(plan)
     return plan
-
-
-def total_bounds(
-    items: Iterable[Lookup], impossible: Sequence[Lookup], codes: np.ndarray, sizes: Sequence[int], start: float = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """The least and greatest total for each row. Where the answers cannot be true, these are inf and -inf."""
-    barred = [Lookup(rule.questions, np.where(rule.values, np.inf, 0.0)) for rule in impossible]
-    items = list(items)
-    low = lowest_total([*items, *barred], codes, sizes)
-    high = -lowest_total([*(Lookup(item.questions, -item.values) for item in items), *barred], codes, sizes)
-    return np.round(start + low, DECIMALS), np.round(start + high, DECIMALS)
 
 
 @contextmanager

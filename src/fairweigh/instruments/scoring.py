@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairweigh.instruments.bounds import Lookup, lowest_total
-from fairweigh.instruments.plan import Plan, ScalePlan, total_bounds
+from fairweigh.instruments.bounds import Lookup, total_bounds
+from fairweigh.instruments.plan import Plan, ScalePlan, Variant
 
 Bounds = tuple[np.ndarray, np.ndarray]
 
@@ -17,7 +17,7 @@ _COUNTED_KEYS = 1 << 22
 
 @dataclass(frozen=True)
 class Patterns:
-    """The distinct rows of cell numbers, found by counting. Person `i` has the row `codes[index[i]]`."""
+    """Rows of cell numbers, with equal ones merged. Person `i` has the row `codes[index[i]]`."""
 
     codes: np.ndarray
     index: np.ndarray
@@ -26,27 +26,24 @@ class Patterns:
     @classmethod
     def of(cls, columns: Sequence[np.ndarray], sizes: Sequence[int], height: int) -> "Patterns":
         """Collapse columns whose codes run from 0 to their size."""
-        small = math.prod(size + 1 for size in sizes) <= _COUNTED_KEYS
-        key, span = np.zeros(height, np.int32 if small else np.int64), 1
+        if math.prod(size + 1 for size in sizes) > _COUNTED_KEYS:
+            # So many answers leave few people alike, and finding them would cost more than it saved.
+            return cls(_as_matrix(columns, height), np.arange(height, dtype=np.uint32), np.ones(height, np.int64))
+        key = np.zeros(height, np.int32)
         for column, size in zip(columns, sizes, strict=True):
-            if span * (size + 1) >= 1 << 62:
-                key, span = np.unique(key, return_inverse=True)[1], height
             key *= size + 1
             key += column
-            span *= size + 1
-        if small:
-            counts = np.bincount(key, minlength=span)
-            index = (np.cumsum(counts > 0) - 1).astype(np.uint32).take(key)
-            counts = counts[counts > 0]
-        else:
-            _, index, counts = np.unique(key, return_inverse=True, return_counts=True)
-        member = np.empty(len(counts), np.intp)
-        member[index] = np.arange(height)
-        codes = np.array([column[member] for column in columns], np.intp).reshape(len(columns), len(counts)).T
-        return cls(codes, index, counts)
+        counts = np.bincount(key)
+        present = np.flatnonzero(counts)
+        places = np.zeros(len(counts), np.uint32)
+        places[present] = np.arange(len(present))
+        cells = np.unravel_index(present, [size + 1 for size in sizes]) if sizes else ()
+        return cls(_as_matrix(cells, len(present)), places.take(key), counts[present])
 
     def spread(self, table: pl.DataFrame) -> pl.DataFrame:
         """A row per person, from a row per pattern. Equal columns, as bounds mostly are, share their memory."""
+        if len(self.counts) == len(self.index) and (self.index[1:] > self.index[:-1]).all():
+            return table
         index = pl.Series(self.index).cast(pl.get_index_type())
         done: list[tuple[pl.Series, pl.Series]] = []
         for column in table:
@@ -77,15 +74,19 @@ def score_codes(plan: Plan, codes: np.ndarray) -> pl.DataFrame:
         if scale.category_column:
             results.append(_named(scale.category_column, found.level, scale.categories))
         for item, column in scale.item_columns.items():
-            low, high = item_bounds(plan, scale.items[item], codes)
-            points.append(_numbers(column, low, possible & (low == high), scale))
-    blanks = pl.Series("blanks", (codes == plan.questions.sizes).sum(axis=1), pl.UInt8)
+            points.append(_item_points(plan, scale, item, codes, possible).alias(column))
+    blanks = pl.Series("blanks", blank_marks(plan, codes).sum(axis=1, dtype=np.uint8))
     return pl.DataFrame([*results, *_joint(plan, bounds), blanks, _problems(plan, codes, possible), *ranges, *points])
+
+
+def blank_marks(plan: Plan, codes: np.ndarray) -> np.ndarray:
+    """Which of the codes are blanks."""
+    return codes == np.array(plan.questions.sizes, codes.dtype)
 
 
 def with_answer(codes: np.ndarray, question: int, cell: int) -> np.ndarray:
     """Rows of cell numbers, with one answer changed in each."""
-    changed = codes.copy()
+    changed = codes.copy(order="K")
     changed[..., question] = cell
     return changed
 
@@ -95,44 +96,65 @@ def scale_bounds(plan: Plan, scale: ScalePlan, codes: np.ndarray) -> ScaleBounds
     sizes = plan.questions.sizes
     least, greatest = np.full((3, len(codes)), np.inf), np.full((3, len(codes)), -np.inf)
     for variant in scale.variants:
-        fits = np.ones(len(codes), bool)
+        filled, fits = codes, np.ones(len(codes), bool)
         for q, cell in variant.given.items():
             fits &= (codes[:, q] == cell) | (codes[:, q] == sizes[q])
-        rows = np.flatnonzero(fits)
-        filled = codes[rows]
-        filled[:, list(variant.given)] = list(variant.given.values())
-        raw = np.array(total_bounds(scale.items.values(), plan.impossible, filled, sizes, scale.scale.start))
-        rows, raw = rows[raw[0] <= raw[1]], raw[:, raw[0] <= raw[1]]
-        score = variant.scaled(raw) if variant.scaled else raw
-        if variant.category:
-            level = variant.category(score)
-        else:
-            sign = 1 if scale.scale.higher == "riskier" else -1
-            level = np.searchsorted(sign * np.array(scale.steps), sign * score)
-        found = np.array([raw, score, level])
-        least[:, rows] = np.minimum(least[:, rows], found.min(axis=1))
-        greatest[:, rows] = np.maximum(greatest[:, rows], found.max(axis=1))
+            filled = with_answer(filled, q, cell)
+        raw = total_bounds(scale.items.values(), plan.impossible, filled, sizes, scale.scale.start)
+        fits &= raw[0] <= raw[1]
+        score = (variant.scaled(raw[0]), variant.scaled(raw[1])) if variant.scaled else raw
+        level = [_level(scale, variant, end) for end in score][:: 1 if scale.scale.higher == "riskier" else -1]
+        for part, (low, high) in enumerate((raw, score, level)):
+            np.minimum(least[part], low, out=least[part], where=fits)
+            np.maximum(greatest[part], high, out=greatest[part], where=fits)
     return ScaleBounds(*zip(least, greatest, strict=True))
 
 
 def item_bounds(plan: Plan, item: Lookup, codes: np.ndarray) -> Bounds:
     """The least and greatest points of one item, for each row."""
-    rules = [rule for rule in plan.impossible if set(rule.questions) & set(item.questions)]
-    return total_bounds([item], rules, codes, plan.questions.sizes)
+    return total_bounds([item], _rules_about(plan, item), codes, plan.questions.sizes)
 
 
 def surely(plan: Plan, rule: Lookup, codes: np.ndarray) -> np.ndarray:
     """Whether a rule applies to each row, however its blanks are filled."""
-    return lowest_total([Lookup(rule.questions, rule.values.astype(float))], codes, plan.questions.sizes) > 0
+    return total_bounds([Lookup(rule.questions, rule.values.astype(float))], (), codes, plan.questions.sizes)[0] > 0
+
+
+def _as_matrix(columns: Sequence[np.ndarray], height: int) -> np.ndarray:
+    """Stored by column, which is how look-ups read it."""
+    return np.array(columns, np.int16).reshape(len(columns), height).T
+
+
+def _level(scale: ScalePlan, variant: Variant, scores: np.ndarray) -> np.ndarray:
+    if variant.category:
+        return variant.category(scores)
+    sign = 1 if scale.scale.higher == "riskier" else -1
+    return np.searchsorted(sign * np.array(scale.steps), sign * scores) if scale.steps else np.zeros(1)
+
+
+def _rules_about(plan: Plan, item: Lookup) -> list[Lookup]:
+    return [rule for rule in plan.impossible if set(rule.questions) & set(item.questions)]
+
+
+def _item_points(plan: Plan, scale: ScalePlan, name: str, codes: np.ndarray, possible: np.ndarray) -> pl.Series:
+    """An item's points. A blank leaves them null, unless the other answers settle them."""
+    item = scale.items[name]
+    if len(item.questions) == 1 and np.ptp(item.values) and not _rules_about(plan, item):
+        place = item.places(codes) if possible.all() else np.where(possible, item.places(codes), len(item.values))
+        points = np.append(item.values, np.nan)
+        return _numbers(name, points, ~np.isnan(points), scale).gather(pl.Series(place.astype(np.uint32)))
+    low, high = item_bounds(plan, item, codes)
+    return _numbers(name, low, possible & (low == high), scale)
 
 
 def _problems(plan: Plan, codes: np.ndarray, possible: np.ndarray) -> pl.Series:
     texts = [*(rule.text for rule in plan.instrument.impossible), "The answers cannot all be true"]
-    broken = np.where(possible, np.inf, len(texts) - 1)
     rows = np.flatnonzero(~possible)
+    broken = np.full(len(rows), len(texts) - 1)
     for number, rule in reversed(list(enumerate(plan.impossible))):
-        broken[rows[surely(plan, rule, codes[rows])]] = number
-    return _named("problem", (broken, broken), texts)
+        broken[surely(plan, rule, codes[rows])] = number
+    index = pl.repeat(None, len(codes), dtype=pl.UInt32, eager=True).scatter(rows, broken)
+    return pl.Series("problem", texts, pl.Enum(list(dict.fromkeys(texts)))).gather(index)
 
 
 def _joint(plan: Plan, bounds: dict[str, ScaleBounds]) -> list[pl.Series]:
@@ -163,8 +185,10 @@ def _joint(plan: Plan, bounds: dict[str, ScaleBounds]) -> list[pl.Series]:
 
 
 def _numbers(name: str, values: np.ndarray, known: np.ndarray, scale: ScalePlan) -> pl.Series:
-    series = pl.Series(name, np.where(known, values + 0.0, np.nan), nan_to_null=True)
-    return series.cast(pl.Int32) if scale.whole else series
+    if known.all():
+        return pl.Series(name, (values + 0.0).astype(scale.dtype))
+    series = pl.Series(name, np.where(known, values + 0.0, 0).astype(scale.dtype))
+    return series.scatter(np.flatnonzero(~known), None)
 
 
 def _named(name: str, positions: Bounds, names: Sequence[str]) -> pl.Series:

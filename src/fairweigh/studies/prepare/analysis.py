@@ -52,9 +52,9 @@ def analyze(data: Any, options: PrepareOptions) -> Analysis:
         "problems": problems,
     }
     tables["links"] = _match_rates(built, groups, options.level)
-    sources: list[Source] = [records.source for records in built.reader.opened]
+    sources: list[Source] = [records.source for records in built.reader.opened.values()]
     files = [data] if path_of(data) else []
-    return Analysis(tables, list(_notes(built, description)), sources, built.cases.sort("case"), files=files)
+    return Analysis(tables, list(_notes(built, description)), sources, built.cases, files=files)
 
 
 def _rows(built: Assembly) -> pl.DataFrame:
@@ -66,8 +66,9 @@ def _rows(built: Assembly) -> pl.DataFrame:
 
 
 def _rules(description: Description) -> pl.DataFrame:
-    start = "assessments" if description.assessments else "bookings"
-    return pl.DataFrame([{"start": start, "as_of": description.as_of.isoformat(), **description.rules.model_dump()}])
+    return pl.DataFrame(
+        [{"start": description.start, "as_of": description.as_of.isoformat(), **description.rules.model_dump()}]
+    )
 
 
 def _crossed(grouping: Grouping, rows: np.ndarray | slice, codes: np.ndarray, size: int) -> np.ndarray:
@@ -81,7 +82,7 @@ def _attrition(built: Assembly, grouping: Grouping) -> Iterator[dict[str, Any]]:
     attrition, cases = built.attrition, built.cases
     steps = _crossed(grouping, slice(None), attrition.step + 1, len(attrition.steps) + 1)
     status = np.where(cases["released"].to_numpy(), cases["open"].to_numpy(), 2)
-    statuses = _crossed(grouping, attrition.start.at[attrition.left], status, len(STATUSES))
+    statuses = _crossed(grouping, built.at, status, len(STATUSES))
     for group, (used, *lost), own in zip(grouping.groups, steps.tolist(), statuses.tolist(), strict=True):
         lines = [(None, None, used + sum(lost))]
         lines += [
@@ -122,7 +123,10 @@ def _match_rates(built: Assembly, groups: list[Grouping], level: float) -> pl.Da
 def _problems(built: Assembly) -> pl.DataFrame:
     schema = {"table": pl.String, "row": pl.Int64, **dict.fromkeys(["problem", "id", "person", "case"], pl.String)}
     return pl.concat(
-        [pl.DataFrame(schema=schema), *(part for records in built.reader.opened for part in records.problems())]
+        [
+            pl.DataFrame(schema=schema),
+            *(part for records in built.reader.opened.values() for part in records.problems()),
+        ]
     )
 
 

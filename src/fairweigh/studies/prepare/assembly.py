@@ -48,10 +48,11 @@ class Attrition:
 
 @dataclass(frozen=True)
 class Assembly:
-    """`cases` are in the order of `attrition.start`. `links` holds, by name, how each row of a table was linked."""
+    """`at` is each case's place in the starting table. `links` holds, by name, how a table's rows were linked."""
 
     reader: Reader
     cases: pl.DataFrame
+    at: np.ndarray
     attrition: Attrition
     links: dict[str, tuple[np.ndarray, bool]]  # The mark says whether the rows are those of the starting table.
     charges: ChargeFacts | None
@@ -60,9 +61,9 @@ class Assembly:
 
 
 def assemble(description: Description, folder: Path, options: PrepareOptions) -> Assembly:
-    reader, by = Reader(description, folder, options), options.by
-    assessments = tables.read_assessments(reader, description.assessments, by) if description.assessments else None
-    bookings = tables.read_bookings(reader, description.bookings, () if description.assessments else by)
+    reader = Reader(description, folder, options)
+    assessments = tables.read_assessments(reader, description.assessments) if description.assessments else None
+    bookings = tables.read_bookings(reader, description.bookings)
     court = tables.read_court(reader, description.court)
     filings = link_bookings(reader, bookings, court)
     bookings["new"] = new_arrests(bookings, filings, court)
@@ -103,9 +104,9 @@ def assemble(description: Description, folder: Path, options: PrepareOptions) ->
     cases = facts.Cases(
         reader, bookings, court, charges, ftas, booking[rows], filing.row[rows], start["day"][rows], born
     )
-    frame, renamed = _frame(cases, assessments, rows)
+    frame, order, renamed = _frame(cases, assessments, rows)
     last_booking = int(bookings["day"][bookings["usable"]].max(initial=-NEVER))
-    return Assembly(reader, frame, attrition, links, charges, last_booking, renamed)
+    return Assembly(reader, frame, start.at[rows[order]], attrition, links, charges, last_booking, renamed)
 
 
 def _drop_unlinked(attrition: Attrition, links: Links, unlinked: str, ambiguous: str) -> None:
@@ -148,8 +149,10 @@ def _out_of_order(
     )
 
 
-def _frame(cases: facts.Cases, assessments: Records | None, rows: np.ndarray) -> tuple[pl.DataFrame, list[str]]:
-    """The cases' columns, and the carried ones that had to be renamed."""
+def _frame(
+    cases: facts.Cases, assessments: Records | None, rows: np.ndarray
+) -> tuple[pl.DataFrame, np.ndarray, list[str]]:
+    """The cases sorted by id, the order that does so, and the carried columns that had to be renamed."""
     reader, bookings, court, description = cases.reader, cases.bookings, cases.court, cases.reader.description
     columns = {key: court.ids[key].gather(court.at[cases.filing]) for key in ("case", "person")}
     if "id" in bookings.ids:
@@ -174,14 +177,15 @@ def _frame(cases: facts.Cases, assessments: Records | None, rows: np.ndarray) ->
     if repeated := [name for name, n in Counter(folded(name) for name, _ in made).items() if n > 1]:
         raise InputError(f'Two columns of the cases would be named "{repeated[0]}". Rename that history or flag.')
 
-    columns, renamed = dict(made), []
+    order = columns["case"].arg_sort().to_numpy()
+    columns, renamed = pl.DataFrame(dict(made))[order].to_dict(), []
     for records, its_rows in ((assessments, rows), (bookings, cases.booking), (court, cases.filing)):
-        for name, values in reader.carried(records, its_rows).items() if records is not None else ():
+        for name, values in reader.carried(records, its_rows[order]).items() if records is not None else ():
             while records is not None and folded(name) in map(folded, columns):
                 name = f"{records.name}_{name}"
                 renamed.append(name)
             columns[name] = values
-    return pl.DataFrame(columns), renamed
+    return pl.DataFrame(columns), order, renamed
 
 
 def _charge_columns(cases: facts.Cases, charges: ChargeFacts) -> facts.Columns:

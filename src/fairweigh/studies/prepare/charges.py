@@ -35,10 +35,8 @@ class ChargeFacts:
 
 
 def read_charges(reader: Reader, table: Charges, bookings: Records, court: Records, filings: Links) -> ChargeFacts:
-    records = reader.open("charges", table)
-    reader.ids(records, "id", table.booking, "booking")
-    reader.ids(records, "case", table.case, "case")
-    booked = with_id(bookings["id"], records["id"], reader.sizes["booking"])[0] > 0
+    records = reader.opened["charges"]
+    booked = with_id(bookings["id"], records["booking"], reader.sizes["booking"])[0] > 0
     filed = with_id(court["case"], records["case"], reader.sizes["case"])[0] > 0
     records.report(~booked & ~filed, "No booking or court case has its id")
     case_of_booking = np.where(filings.row == NONE, bookings["case"], pick(court["case"], filings.row, NONE))
@@ -47,12 +45,12 @@ def read_charges(reader: Reader, table: Charges, bookings: Records, court: Recor
         """A charge that names only its booking, or only its case, reaches the other through their link."""
 
         def by(key: str, where: np.ndarray | bool, wanted: np.ndarray) -> np.ndarray:
-            size = reader.sizes["case" if key == "case" else "booking"]
+            size = reader.sizes[key]
             return pick(greatest(np.where(where, records[key], NONE), values, size, NONE), wanted, NONE)
 
-        through_booking = greatest(filings.row, by("id", ~filed, bookings["id"]), len(court), NONE)
+        through_booking = greatest(filings.row, by("booking", ~filed, bookings["id"]), len(court), NONE)
         return Summary(
-            np.maximum(by("id", True, bookings["id"]), by("case", ~booked, case_of_booking)),
+            np.maximum(by("booking", True, bookings["id"]), by("case", ~booked, case_of_booking)),
             np.maximum(by("case", True, court["case"]), through_booking),
         )
 

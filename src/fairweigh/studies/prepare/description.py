@@ -27,6 +27,7 @@ class Table(Part):
     date_order: DateOrder | None = None
 
     COLUMNS: ClassVar[tuple[str, ...]] = ()  # The keys that name a column.
+    IDS: ClassVar[dict[str, str]] = {"person": "person", "case": "case"}  # The kind of id that a key names.
     PAIRS: ClassVar[tuple[tuple[str, str], ...]] = ()  # Keys that make no sense without each other.
     EITHER: ClassVar[tuple[str, ...]] = ()
 
@@ -55,6 +56,7 @@ class Assessments(Table):
     keep: Names | None = None
 
     COLUMNS = ("id", "person", "case", "date", "born")
+    IDS = Table.IDS | {"id": "assessment"}
 
 
 class Bookings(Table):
@@ -72,6 +74,7 @@ class Bookings(Table):
     keep: Names = ()
 
     COLUMNS = ("id", "person", "case", "date", "released", "born", "type", "release_type")
+    IDS = Table.IDS | {"id": "booking"}
     PAIRS = (("type", "arrests"), ("release_type", "not_released"))
 
     @model_validator(mode="after")
@@ -127,6 +130,7 @@ class Charges(Table):
     )
 
     COLUMNS = ("booking", "case", "code", "rank_by", "convicted")
+    IDS: ClassVar[dict[str, str]] = {"booking": "booking", "case": "case"}
     EITHER = ("booking", "case")
 
     @property
@@ -193,8 +197,20 @@ class Description(Part):
     history: tuple[Count, ...] = Field((), max_length=200)
 
     @property
-    def tables(self) -> list[Table]:
-        return [table for table in (self.assessments, self.bookings, self.court, self.charges, *self.warrants) if table]
+    def tables(self) -> dict[str, Table]:
+        """Each table, by the name that reports give it."""
+        single = {key: getattr(self, key) for key in ("assessments", "bookings", "court", "charges")}
+        return {name: table for name, table in single.items() if table} | self.named_warrants
+
+    @property
+    def named_warrants(self) -> dict[str, Warrants]:
+        several = len(self.warrants) > 1
+        return {f"warrants {n}" if several else "warrants": table for n, table in enumerate(self.warrants, 1)}
+
+    @property
+    def start(self) -> str:
+        """The table whose rows become cases."""
+        return "assessments" if self.assessments else "bookings"
 
     @property
     def flags(self) -> list[str]:
@@ -272,4 +288,4 @@ def load_description(source: FilePath | Mapping[str, Any]) -> tuple[Description,
 def files_named(source: FilePath | Mapping[str, Any]) -> list[Path]:
     """The files that a description would read. None of them is opened."""
     description, folder = load_description(source)
-    return list(dict.fromkeys(folder / path for table in description.tables if (path := path_of(table.file))))
+    return list(dict.fromkeys(folder / path for table in description.tables.values() if (path := path_of(table.file))))

@@ -27,10 +27,9 @@ class Ftas:
 
 
 def read_ftas(reader: Reader, court: Records) -> Ftas:
-    tables = reader.description.warrants
     parts = []
-    for number, table in enumerate(tables, 1):
-        records = read_warrants(reader, table, "warrants" if len(tables) == 1 else f"warrants {number}")
+    for name, table in reader.description.named_warrants.items():
+        records = read_warrants(reader, table, name)
         links = link_warrants(reader, records, court)
         day = records["day"]
         undated = (day == NEVER) | (day < EARLIEST_DAY)

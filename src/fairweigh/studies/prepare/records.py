@@ -1,25 +1,22 @@
 """The raw tables as arrays, without repeated rows, and the list of rows that something is wrong with."""
 
-import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from fairweigh.data.distinct import distinct_values
+from fairweigh.data.distinct import distinct_values, number_ids
 from fairweigh.data.reading import path_of
 from fairweigh.data.source import Source
-from fairweigh.data.spellings import as_text
+from fairweigh.data.spellings import NO_VALUE, as_text
 from fairweigh.errors import InputError, nearest
 from fairweigh.studies.prepare.description import Description, Table
 from fairweigh.studies.prepare.options import PrepareOptions
-from fairweigh.studies.prepare.timeline import NEVER, NONE, keys_of, nullable, times_seen, to_days
-
-Kind = Literal["person", "case", "booking", "assessment"]
+from fairweigh.studies.prepare.timeline import NEVER, NONE, keys_of, nullable, sorted_order, times_seen, to_days
 
 NO, UNKNOWN, YES = 0, 1, 2  # In this order, the greatest of several marks says whether any is yes.
 
@@ -55,24 +52,22 @@ class Records:
             self.faults.append((problem, np.sort(self.at[marked])))
 
     def take(self, rows: np.ndarray) -> None:
-        self.at = self.at[rows]
-        self.columns = {name: values[rows] for name, values in self.columns.items()}
+        self.at = self.at.take(rows)
+        self.columns = {name: values.take(rows) for name, values in self.columns.items()}
 
     def tidy(self, id_: str, day: str) -> None:
         """Sort by person and day, drop repeated rows, and mark as `conflict` the different rows that share an id."""
         keys = keys_of(self["person"], self[day])
-        order = np.argsort(keys)
-        self.take(order)
-        same = np.diff(keys[order], prepend=-1, append=-1) == 0
-        suspects = np.flatnonzero(same[1:] | same[:-1])
-        suspects = suspects[np.argsort(self.at[suspects])]
+        order = sorted_order(keys)
+        same = np.diff(keys.take(order), prepend=-1 << 62, append=-1 << 62) == 0
+        suspects = np.sort(order[same[1:] | same[:-1]])
         compared = [pl.Series(values[suspects]) for values in self.columns.values()]
         compared += [as_text(self.source.raw(column).gather(self.at[suspects])) for column in self.kept]
         frame = pl.DataFrame({str(number): values for number, values in enumerate(compared)})
         repeated = np.zeros(len(self), bool)
         repeated[suspects] = ~frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
         self.report(repeated, DUPLICATE)
-        self.take(np.flatnonzero(~repeated))
+        self.take(order[~repeated.take(order)])
         self["conflict"] = times_seen(self[id_]) > 1
         self.report(self["conflict"], CONFLICT)
 
@@ -92,52 +87,64 @@ class Records:
 
 
 class Reader:
-    """Opens tables, and gives an id the same code in all of them."""
+    """Opens the tables, and gives an id the same code in all of them. `sizes` counts the codes of each kind."""
 
     def __init__(self, description: Description, folder: Path, options: PrepareOptions) -> None:
-        self.options = options
         self.description = description
-        self.folder = folder
         self.as_of = (description.as_of - date(1970, 1, 1)).days
-        self.opened: list[Records] = []
         self.later_dates = 0
-        self.sizes: dict[Kind, int] = {"person": 0, "case": 0, "booking": 0, "assessment": 0}
-        self._codes = {kind: pl.Categorical(pl.Categories(secrets.token_hex(8))) for kind in self.sizes}
-        self._coded: dict[Kind, pl.Series] = {}  # polars forgets its codes once no series uses them.
+        tables = description.tables
+        self.opened = {name: self._open(name, table, folder, options) for name, table in tables.items()}
+        kinds = ("person", "case", "booking", "assessment")
+        self.sizes = {kind: self._code(kind, tables) for kind in kinds}
 
-    def open(self, name: str, table: Table, keep: Sequence[str] | None = ()) -> Records:
-        """`keep` names further columns to carry into the cases; None is all of them."""
+    def _open(self, name: str, table: Table, folder: Path, options: PrepareOptions) -> Records:
+        keep = getattr(table, "keep", ())  # None is every other column.
+        if keep is not None and name == self.description.start:
+            keep = (*keep, *options.by)
         path = path_of(table.file)
         source = Source(
-            self.folder / path if path else table.file,
+            folder / path if path else table.file,
             None if keep is None else [*table.columns, *keep],
             sheet=table.sheet,
             missing=self.description.missing,
             date_order=table.date_order or self.description.date_order,
-            decimal=self.options.decimal,
-            value_labels=self.options.value_labels,
+            decimal=options.decimal,
+            value_labels=options.value_labels,
         )
         source.name = source.name if path else f"The {name} table"
         named = {source.find(column) for column in table.columns}
         kept = [c for c in source.table.columns if c not in named] if keep is None else list(map(source.find, keep))
-        self.opened.append(Records(name, source, np.arange(source.height), kept=list(dict.fromkeys(kept))))
-        return self.opened[-1]
+        return Records(name, source, np.arange(source.height, dtype=np.int32), kept=list(dict.fromkeys(kept)))
 
-    def ids(self, records: Records, key: str, column: str | None, kind: Kind) -> None:
-        """Read a column of ids as the codes `records[key]`."""
-        if column is None:
-            records[key] = np.full(len(records), NONE, np.int32)
-            return
-        records.ids[key] = records.source.ids(column)
-        self._coded[kind] = records.ids[key].cast(self._codes[kind])
-        codes = self._coded[kind].to_physical().cast(pl.Int32).fill_null(NONE).to_numpy()
-        self.sizes[kind] = max(self.sizes[kind], int(codes.max()) + 1)
-        records[key] = codes
+    def _code(self, kind: str, tables: Mapping[str, Table]) -> int:
+        """Give every table the column of codes for one kind of id, and count them."""
+        holders = []
+        for name, table in tables.items():
+            records = self.opened[name]
+            for key in (key for key, own in table.IDS.items() if own == kind):
+                records[key] = np.full(len(records), NONE, np.int32)
+                if column := getattr(table, key):
+                    raw = records.source.raw(column)
+                    records.ids[key] = raw.str.strip_chars().rechunk() if raw.dtype == pl.String else as_text(raw)
+                    holders.append((records, key))
+        if not holders:
+            return 0
+        codes, values = number_ids(pl.concat(records.ids[key].alias("") for records, key in holders))
+        unknown = ["", *NO_VALUE, *(word.strip().lower() for word in self.description.missing)]
+        short = (values.str.len_bytes() <= max(len(word.encode()) for word in unknown)).fill_null(True).arg_true()
+        blank = short.filter(values.gather(short).str.to_lowercase().is_in(unknown).fill_null(True)).to_numpy()
+        for code in blank:
+            codes[codes == code] = NONE
+        parts = np.split(codes, np.cumsum([len(records) for records, _ in holders])[:-1])
+        for (records, key), part in zip(holders, parts, strict=True):
+            records[key] = part
+        return len(values)
 
     def days(self, records: Records, key: str, column: str | None, *, so_far: bool = False) -> None:
         """Read a column of dates as the days `records[key]`. With `so_far`, one after `as_of` has not happened."""
         try:
-            days = to_days(records.source.dates(column)) if column else np.full(len(records), NEVER, np.int32)
+            days = self._days(records, column) if column else np.full(len(records), NEVER, np.int32)
         except InputError as error:
             if error.option != "date_order":
                 raise
@@ -146,6 +153,17 @@ class Reader:
         later = (days > self.as_of) & (days != NEVER)
         self.later_dates += int(later.sum())
         records[key] = np.where(later, NEVER, days) if so_far else days
+
+    def _days(self, records: Records, column: str) -> np.ndarray:
+        """Each distinct date is read once. Where one is refused, the whole column is read, to name its rows."""
+        source = records.source
+        if source.raw(column).dtype == pl.String:
+            order = self.description.tables[records.name].date_order or self.description.date_order
+            values, index = distinct_values(source.raw(column))
+            few = Source(values.to_frame("date"), missing=self.description.missing, date_order=order)
+            with suppress(InputError):
+                return to_days(few.dates("date")).take(index)
+        return to_days(source.dates(column))
 
     def labels(self, records: Records, column: str) -> tuple[pl.Series, np.ndarray]:
         """A column's distinct labels, with blanks null, and each row's place among them."""
@@ -172,20 +190,20 @@ class Reader:
 
     def carried(self, records: Records, rows: np.ndarray) -> dict[str, pl.Series]:
         """The kept columns for some rows. Text becomes numbers where that loses nothing, such as a leading zero."""
-        columns = {}
+        columns, at = {}, records.at.take(rows)
         for column in records.kept:
             raw = records.source.raw(column)
             if raw.dtype != pl.String and not (
                 records.source.labels(column) or (self.description.missing and raw.dtype.is_numeric())
             ):
-                columns[column] = raw.gather(records.at[rows])
+                columns[column] = raw.gather(at)
                 continue
             labels, index = self.labels(records, column)
             for kind in (pl.Int64, pl.Float64):
                 if labels.count() and as_text(numbers := labels.cast(kind, strict=False)).equals(labels):
                     labels = numbers
                     break
-            columns[column] = labels.gather(index[records.at[rows]])
+            columns[column] = labels.rechunk().gather(pl.Series(index.take(at)).cast(pl.UInt32))
         return columns
 
 

@@ -1,7 +1,5 @@
 """Each kind of table, read and checked on its own."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -16,20 +14,20 @@ DISPOSED_BEFORE_FILED = "Disposed before it was filed"
 UNBORN = "Date of birth is impossible"
 
 
-def read_assessments(reader: Reader, table: Assessments, by: Sequence[str]) -> Records:
-    records = reader.open("assessments", table, None if table.keep is None else [*table.keep, *by])
-    reader.ids(records, "id", table.id, "assessment")
-    _read_person_and_day(reader, records, table)
+def read_assessments(reader: Reader, table: Assessments) -> Records:
+    records = reader.opened["assessments"]
+    reader.days(records, "day", table.date)
+    reader.days(records, "born", table.born)
     records.tidy("id", "day")
     _check_person_and_day(records, "day")
     return records
 
 
-def read_bookings(reader: Reader, table: Bookings, by: Sequence[str]) -> Records:
+def read_bookings(reader: Reader, table: Bookings) -> Records:
     """`arrest` is YES for a booking that is surely a new arrest on its day."""
-    records = reader.open("bookings", table, [*table.keep, *by])
-    reader.ids(records, "id", table.id, "booking")
-    _read_person_and_day(reader, records, table)
+    records = reader.opened["bookings"]
+    reader.days(records, "day", table.date)
+    reader.days(records, "born", table.born)
     reader.days(records, "left", table.released, so_far=True)
     records["arrest"] = np.full(len(records), YES, np.int8)
     if table.type:
@@ -58,9 +56,7 @@ def read_bookings(reader: Reader, table: Bookings, by: Sequence[str]) -> Records
 
 def read_court(reader: Reader, table: Court) -> Records:
     """`sound` marks the cases that can be counted in a history."""
-    records = reader.open("court", table, table.keep)
-    reader.ids(records, "case", table.case, "case")
-    reader.ids(records, "person", table.person, "person")
+    records = reader.opened["court"]
     reader.days(records, "filed", table.filed)
     reader.days(records, "disposed", table.disposed, so_far=True)
     if table.disposition:
@@ -85,9 +81,7 @@ def read_court(reader: Reader, table: Court) -> Records:
 
 def read_warrants(reader: Reader, table: Warrants, name: str) -> Records:
     """Only the rows that are, or may be, a failure to appear."""
-    records = reader.open(name, table)
-    reader.ids(records, "case", table.case, "case")
-    reader.ids(records, "person", table.person, "person")
+    records = reader.opened[name]
     reader.days(records, "day", table.date)
     records["fta"] = reader.among(records, table.type, table.fta, "fta") if table.type else np.full(len(records), YES)
     records["id"] = np.full(len(records), NONE)
@@ -95,13 +89,6 @@ def read_warrants(reader: Reader, table: Warrants, name: str) -> Records:
     records.tidy("id", "day")
     records.report(records["fta"] == UNKNOWN, "Type is blank")
     return records
-
-
-def _read_person_and_day(reader: Reader, records: Records, table: Assessments | Bookings) -> None:
-    reader.ids(records, "person", table.person, "person")
-    reader.ids(records, "case", table.case, "case")
-    reader.days(records, "day", table.date)
-    reader.days(records, "born", table.born)
 
 
 def _check_person_and_day(records: Records, day: str) -> None:

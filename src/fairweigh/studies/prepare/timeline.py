@@ -31,7 +31,7 @@ class Timeline:
         rows = np.flatnonzero(where & (owner != NONE) & (day != NEVER))
         keys = keys_of(owner[rows], day[rows])
         if (keys[1:] < keys[:-1]).any():
-            order = np.argsort(keys)
+            order = sorted_order(keys)
             keys, rows = keys[order], rows[order]
         if daily:
             first = np.diff(keys, prepend=-1) > 0
@@ -59,6 +59,15 @@ class Timeline:
         """The day of each owner's earliest event from `first` through `last`, or NEVER."""
         day = np.append(self.keys, 1 << 62)[self.before(owner, first)] - keys_of(owner, 0)
         return np.where(day <= np.minimum(last, NEVER), day, NEVER)
+
+
+def sorted_order(keys: np.ndarray) -> np.ndarray:
+    """As `argsort`. Where keys leave room for row numbers in their low bits, a plain sort is several times quicker."""
+    bits, least = len(keys).bit_length(), int(keys.min(initial=0))
+    if (int(keys.max(initial=0)) - least).bit_length() + bits > 64:
+        return np.argsort(keys)
+    packed = (keys - least).view(np.uint64) << np.uint64(bits) | np.arange(len(keys), dtype=np.uint64)
+    return (np.sort(packed) & np.uint64((1 << bits) - 1)).view(np.int64)
 
 
 def pick(values: np.ndarray, rows: np.ndarray, default: int | bool) -> np.ndarray:

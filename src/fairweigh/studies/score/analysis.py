@@ -1,7 +1,7 @@
 """Scores for everyone, and the tables that count them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -10,10 +10,10 @@ from fairweigh.data.reading import Data
 from fairweigh.data.rows import Rows
 from fairweigh.data.source import Source
 from fairweigh.errors import InputError
-from fairweigh.instruments import Plan, ScalePlan, instrument_toml, load_instrument, make_plan
+from fairweigh.instruments import Plan, instrument_toml, load_plan
 from fairweigh.instruments.answers import Answers, check_questions, read_answers
 from fairweigh.instruments.cells import Cells, plain
-from fairweigh.instruments.scoring import score_codes, surely
+from fairweigh.instruments.scoring import blank_marks, score_codes, surely
 from fairweigh.notes import Note
 from fairweigh.studies.score.audit import Target, audit
 from fairweigh.studies.score.options import ScoreOptions
@@ -25,12 +25,12 @@ _MOST_SCORES = 120
 
 
 def analyze(data: Data, options: ScoreOptions) -> Analysis:
-    plan = make_plan(instrument := load_instrument(options.instrument))
+    plan = load_plan(options.instrument)
     check_questions(plan, options.unanswered, "unanswered")
     if both := set(options.unanswered) & set(options.columns):
         raise InputError(f'"{min(both)}" has a column, and is also listed as unanswered.', option="unanswered")
     targets = {Target.named(plan, name).name: column for name, column in options.recorded.items()}
-    source = options.model_copy(update={"instrument": instrument}).open(data)
+    source = options.model_copy(update={"instrument": plan.instrument}).open(data)
     columns = options.columns | dict.fromkeys(options.unanswered, ())
     answers = read_answers(plan, source, columns, options.missing)
     patterns = answers.patterns
@@ -46,9 +46,9 @@ def analyze(data: Data, options: ScoreOptions) -> Analysis:
         "rows": rows.table(),
         "instrument": _instrument(plan),
         "scales": _scales(plan),
-        "scores": pl.concat(_scores(scale, usable) for scale in plan.scales),
-        "levels": _stacked(_levels(plan, usable), ["result", "label", "level"]),
-        "items": _stacked(_items(plan, usable), ["scale", "item", "label", "points"]),
+        "scores": _counts(_scores(plan, usable), ["scale", "category", "score"], usable),
+        "levels": _counts(_levels(plan, usable), ["result", "label", "level"], usable),
+        "items": _counts(_items(plan, usable), ["scale", "item", "label", "points"], usable),
         "blanks": _blanks(plan, answers),
     }
     asked = {name: own[0] for name in plan.questions.names if len(own := columns.get(name, (name,))) == 1}
@@ -89,50 +89,48 @@ def _scales(plan: Plan) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=kinds, orient="row")
 
 
-def _tally(usable: pl.DataFrame, column: str, name: str) -> pl.DataFrame:
+def _tally(usable: pl.DataFrame, column: str) -> list[tuple[str, int]]:
     """How many people have each value of a column, in its order, with the values as text."""
-    counts = usable.group_by(value=column).agg(n=pl.col("").sum()).sort("value", nulls_last=True)
-    worded = [OPEN if value is None else value if isinstance(value, str) else plain(value) for value in counts["value"]]
-    return counts.select(pl.Series(name, worded), "n", share=pl.col("n") / pl.col("n").sum())
+    counts = usable.select(value=usable[column], n=usable[""]).group_by("value").sum().sort("value", nulls_last=True)
+    return [
+        (OPEN if value is None else value if isinstance(value, str) else plain(value), n) for value, n in counts.rows()
+    ]
 
 
-def _stacked(parts: Iterator[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
-    empty = pl.DataFrame(schema=dict.fromkeys(keys, pl.String) | {"n": pl.Int64, "share": pl.Float64})
-    return pl.concat([empty, *parts], how="diagonal_relaxed")
+def _counts(rows: Iterable[tuple[str | int | None, ...]], keys: list[str], usable: pl.DataFrame) -> pl.DataFrame:
+    table = pl.DataFrame(list(rows), schema={**dict.fromkeys(keys, pl.String), "n": pl.Int64}, orient="row")
+    return table.with_columns(share=pl.col("n") / usable[""].sum())
 
 
-def _scores(scale: ScalePlan, usable: pl.DataFrame) -> pl.DataFrame:
+def _scores(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str | None, str | None, int]]:
     """People by category, where `score` is null, and by score within it."""
-    category = pl.col(scale.category_column) if scale.category_column else pl.lit(None, pl.String)
-    people = usable.select(category.alias("category"), pl.col(scale.name).alias("score"), "")
-    parts = []
-    for (name,), own in people.sort("category", nulls_last=True).group_by("category", maintain_order=True):
-        named = pl.lit(name or OPEN if scale.categories else None, pl.String)
-        if scale.categories:
-            parts.append(own.select(category=named, score=pl.lit(None, pl.String), n=pl.col("").sum()))
-        if people["score"].n_unique() <= _MOST_SCORES:
-            parts.append(_tally(own, "score", "score").select(category=named, score="score", n="n"))
-    table = _stacked(iter(parts), ["category", "score"]).with_columns(share=pl.col("n") / usable[""].sum())
-    return table.select(pl.lit(scale.name).alias("scale"), pl.all())
+    for scale in plan.scales:
+        keys = [scale.name, *filter(None, [scale.category_column])]
+        people = usable.group_by(pl.selectors.by_name(keys)).agg(pl.col("").sum())
+        few = people[scale.name].n_unique() <= _MOST_SCORES
+        if not scale.category_column:
+            yield from ((scale.name, None, *row) for row in (_tally(people, scale.name) if few else ()))
+            continue
+        for category, n in _tally(people, scale.category_column):
+            yield scale.name, category, None, n
+            own = people.filter(people[scale.category_column].cast(pl.String).fill_null(OPEN) == category)
+            yield from ((scale.name, category, *row) for row in (_tally(own, scale.name) if few else ()))
 
 
-def _levels(plan: Plan, usable: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _levels(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, int]]:
     for part in filter(None, (plan.instrument.overall, plan.instrument.matrix)):
-        yield _tally(usable, part.name, "level").with_columns(
-            result=pl.lit(part.name), label=pl.lit(part.label or part.name)
-        )
+        yield from ((part.name, part.label or part.name, *row) for row in _tally(usable, part.name))
 
 
-def _items(plan: Plan, usable: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _items(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, str, int]]:
     for scale in plan.scales:
         for item, title in plan.titles(scale).items():
-            tally = _tally(usable, scale.item_columns[item], "points")
-            yield tally.with_columns(scale=pl.lit(scale.name), item=pl.lit(item), label=pl.lit(title))
+            yield from ((scale.name, item, title, *row) for row in _tally(usable, scale.item_columns[item]))
 
 
 def _blanks(plan: Plan, answers: Answers) -> pl.DataFrame:
     patterns, questions = answers.patterns, plan.instrument.questions
-    blank = patterns.counts @ (patterns.codes == plan.questions.sizes)
+    blank = [patterns.counts[marks].sum() for marks in blank_marks(plan, patterns.codes).T]
     rows = [(question.name, question.title, int(n)) for question, n in zip(questions, blank, strict=True) if n]
     return pl.DataFrame(rows, schema={"question": str, "label": str, "n": int}, orient="row")
 

@@ -8,8 +8,8 @@ import polars as pl
 from fairweigh.data.source import Source
 from fairweigh.errors import InputError, nearest, some
 from fairweigh.instruments import Plan, ScalePlan
+from fairweigh.instruments.bounds import DECIMALS
 from fairweigh.instruments.cells import plain
-from fairweigh.instruments.plan import DECIMALS
 from fairweigh.instruments.scoring import Patterns, scale_bounds, with_answer
 
 SAME, DIFFERS = "same", "differs"

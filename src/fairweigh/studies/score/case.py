@@ -8,7 +8,7 @@ import polars as pl
 from fairweigh import __version__
 from fairweigh.errors import InputError
 from fairweigh.files import FilePath
-from fairweigh.instruments import Instrument, Plan, ScalePlan, load_instrument, make_plan
+from fairweigh.instruments import Instrument, Plan, ScalePlan, load_instrument, load_plan
 from fairweigh.instruments.answers import cells_of, read_person
 from fairweigh.instruments.cells import plain
 from fairweigh.instruments.scoring import item_bounds, score_codes, surely, with_answer
@@ -33,7 +33,8 @@ def case_fields(path: Instrument | FilePath) -> tuple[Field, ...]:
 
 def case_sheet(path: Instrument | FilePath, answers: Mapping[str, object]) -> Document:
     """The sheet for one person. Its `tables` are `result` (one row, as `score` gives it), `points` and `changes`."""
-    plan = make_plan(instrument := load_instrument(path))
+    plan = load_plan(path)
+    instrument = plan.instrument
     codes = read_person(plan, answers)[None]
     result = score_codes(plan, codes)
     person = result.row(0, named=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairweigh.files import FilePath
-from fairweigh.instruments import Instrument, Plan, ScalePlan, load_instrument, make_plan
+from fairweigh.instruments import Instrument, Plan, ScalePlan, load_plan
 from fairweigh.instruments.answers import expected
 from fairweigh.instruments.cells import Cells, plain
 from fairweigh.instruments.model import Item, Question
@@ -17,9 +17,9 @@ from fairweigh.report.words import UNDEFINED, listed
 
 def scoring_sheet(instrument: Instrument | FilePath) -> Document:
     """The items, points and tables of an instrument, with its source."""
-    plan = make_plan(instrument := load_instrument(instrument))
+    plan = load_plan(instrument)
     blocks = [block for scale in plan.scales for block in _scale(plan, scale)]
-    return Document(instrument.heading, "Scoring sheet", (*blocks, *_joint(plan), *_about(plan)))
+    return Document(plan.instrument.heading, "Scoring sheet", (*blocks, *_joint(plan), *_about(plan)))
 
 
 def range_of(low: float, high: float) -> str:

@@ -1,0 +1,46 @@
+"""`prepare` against polars reading the same CSV files. A ratio of 0.1x means ten times the reading time."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+from harness import FAIRWEIGH, SMOKE, child, compare, record, seconds
+
+import fairweigh as fw
+from fairweigh.data.simulate.county import simulate_county
+
+PEOPLE = 1_000 if SMOKE else 285_000  # About a million bookings.
+
+
+def crowded(county, people):
+    """The same records, as if they all belonged to a few people."""
+    person = (pl.col("person_id").str.extract(r"(\d+)").cast(pl.Int64) % people).cast(pl.String).str.zfill(7)
+    tables = {
+        name: table.with_columns(person) if "person_id" in table.columns else table
+        for name, table in county.tables.items()
+    }
+    return replace(county, tables=tables)
+
+
+with tempfile.TemporaryDirectory() as folder:
+    times = {}
+    for people in (PEOPLE // 10, PEOPLE):
+        county = simulate_county(people)
+        bookings = county.tables["bookings"].height
+        records = crowded(county, 10).write(folder)
+        times["crowded", people] = seconds(lambda records=records: fw.prepare(records), 2)
+        record(f"prepare {bookings:,} bookings of only 10 people", f"{times['crowded', people]:.2f} s")
+
+        records = county.write(folder)
+        times["usual", people] = ours = seconds(lambda records=records: fw.prepare(records), 2)
+        tables = sorted(Path(folder).glob("*.csv"))
+        reading = seconds(lambda tables=tables: [pl.read_csv(path) for path in tables])
+        rows = sum(table.height for table in county.tables.values())
+        compare(f"prepare {bookings:,} bookings ({rows:,} rows in six files)", ours, "polars read_csv", reading, 0.1)
+        alone = seconds(lambda: pl.read_csv(Path(folder, "bookings.csv")))
+        record("The same, over the time to read the bookings file alone", f"{ours / alone:.0f} times")
+        wall, peak = child(FAIRWEIGH, "prepare", records, "--by", "race", "--cases", Path(folder, "cases.parquet"))
+        record(f"fairweigh prepare, {bookings:,} bookings to Parquet", f"{wall:.1f} s, {peak:,.0f} MB")
+    for kind in ("usual", "crowded"):
+        record(f"Time for ten times the rows, {kind}", f"{times[kind, PEOPLE] / times[kind, PEOPLE // 10]:.1f} times")
