@@ -29,7 +29,11 @@ def covariance_by_cell(influence: np.ndarray, cell: np.ndarray, cells: int, pers
     """The covariance of one estimate per cell, from each row's influence on its own cell's estimate."""
     if person is None or not len(person):
         return np.diag(np.bincount(cell, influence**2, minlength=cells))
+    people = int(person.max()) + 1
+    if people * cells <= 10 * len(person):
+        dense = np.bincount(person * cells + cell, influence, minlength=people * cells).reshape(people, cells)
+        return dense.T @ dense
     from scipy.sparse import csc_array
 
-    totals = csc_array((influence, (person, cell)), shape=(person.max() + 1, cells))
+    totals = csc_array((influence, (person, cell)), shape=(people, cells))
     return (totals.T @ totals).toarray()

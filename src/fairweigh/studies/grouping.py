@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,23 @@ def groupings(rows: int, columns: Mapping[str, pl.Series]) -> list[Grouping]:
 
 def stacked(parts: Iterable[pl.DataFrame | Mapping[str, Any]]) -> pl.DataFrame:
     """One table from parts, each a frame, a row, or columns among which single values are repeated."""
-    frames = [part if isinstance(part, pl.DataFrame) else pl.DataFrame(dict(part)) for part in parts]
+    frames: list[pl.DataFrame] = []
+    for is_frame, run in groupby(map(_rows_or_frame, parts), key=lambda part: isinstance(part, pl.DataFrame)):
+        frames += run if is_frame else [pl.DataFrame([row for rows in run for row in rows], infer_schema_length=None)]
     table = pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame()
     return table.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
+
+
+def _rows_or_frame(part: pl.DataFrame | Mapping[str, Any]) -> Any:
+    """Making a frame costs as much as a hundred rows do, so short parts are gathered as rows first."""
+    if isinstance(part, pl.DataFrame):
+        return part
+    columns = {name: one for name, one in part.items() if isinstance(one, list | tuple | pl.Series) or np.ndim(one)}
+    if any(not 0 < len(one) <= 100 for one in columns.values()):
+        return pl.DataFrame(dict(part))
+    plain = {name: one.tolist() if isinstance(one, np.ndarray | np.generic) else one for name, one in part.items()}
+    values = zip(*(plain[name] for name in columns), strict=True) if columns else [()]
+    return [plain | dict(zip(columns, row, strict=True)) for row in values]
 
 
 def overall(table: pl.DataFrame) -> pl.DataFrame:

@@ -15,10 +15,9 @@ def rates_table(cases: Cases, event: np.ndarray, level: float, within: Grouping 
     for grouping in cases.groupings:
         cell = grouping.codes * len(parts) + parts.codes
         rates = rates_by_cell(event, cell, len(grouping) * len(parts), cases.person)
-        keys = pl.DataFrame(grouping.keys())
-        if within:
-            keys = keys.join(pl.DataFrame({str(within.by): within.groups}), how="cross", maintain_order="left_right")
-        frames.append(keys.with_columns(**{name: pl.Series(values) for name, values in rates.columns(level).items()}))
+        keys = {"by": grouping.by, "group": [group for group in grouping.groups for _ in parts.groups]}
+        inner = {str(within.by): list(within.groups) * len(grouping)} if within else {}
+        frames.append(keys | inner | rates.columns(level))
     return stacked(frames)
 
 
