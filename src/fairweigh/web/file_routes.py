@@ -5,15 +5,16 @@ import tempfile
 import threading
 from dataclasses import asdict
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint, Response, request, send_file
 
 from fairweigh.errors import InputError
 from fairweigh.web.orders import entries_of
 from fairweigh.web.preview import preview, sheet_names
-from fairweigh.web.replies import uploads
+from fairweigh.web.replies import download, uploads
 from fairweigh.web.uploads import KINDS, MAX_UPLOAD_MB
 
 routes = Blueprint("files", __name__)
@@ -29,6 +30,17 @@ def listed() -> list[dict[str, Any]]:
 def add() -> dict[str, Any]:
     request.max_content_length = MAX_UPLOAD_MB * 10**6
     return uploads().receive(request.args.get("name", ""), request.stream).described()
+
+
+@routes.get("/files/<id>")
+def content(id: str) -> Response:
+    """For files that the page made, which repeating a run needs."""
+    return send_file(uploads().get(id).path, "application/octet-stream", as_attachment=True)
+
+
+@routes.get("/example-records")
+def example_records() -> Response:
+    return download((files("fairweigh.data.simulate") / "county.toml").read_bytes(), "records.toml")
 
 
 @routes.delete("/files/<id>")

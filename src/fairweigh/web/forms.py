@@ -11,7 +11,7 @@ from fairweigh.instruments import Instrument, builtin_names, load_instrument
 from fairweigh.runner.guesses import ranked
 from fairweigh.studies.catalog import options_of
 from fairweigh.studies.fields import Field, fields_of
-from fairweigh.web.wording import BOXES, choice_title, title_of
+from fairweigh.web.wording import BOXES, choice_title, title_of, without_syntax
 
 Described = dict[str, Any]
 
@@ -31,12 +31,13 @@ _VALUES_OF = {
 
 def study_form(study: str, columns: Sequence[ColumnOverview], instrument: Instrument | None) -> list[Described]:
     """A study's fields, with the columns to suggest for each. The sheet is chosen along with the file."""
-    form = []
-    for field in fields_of(options_of(study)):
-        described = describe(field, title_of(field.name), field.help)
-        if field.name == "sheet" or (field.name in INSTRUMENT_OPTIONS and not instrument):
+    options, form = options_of(study), []
+    parts = INSTRUMENT_OPTIONS if "instrument" in options.model_fields else ()
+    for field in fields_of(options):
+        described = describe(field, title_of(field.name), without_syntax(field.help))
+        if field.name == "sheet" or (field.name in parts and not instrument):
             continue
-        if field.name in INSTRUMENT_OPTIONS and instrument:
+        if field.name in parts and instrument:
             described |= _instrument_parts(field, instrument, columns)
         elif field.name == "instrument":
             described |= {"choices": builtin_choices(), "accepts": ["toml"]}
@@ -80,17 +81,23 @@ def _instrument_parts(field: Field, instrument: Instrument, columns: Sequence[Co
     for name, title in parts:
         same = [column for column in names if asks and folded(column) == folded(name)]
         row = describe(Field(name, "", "column", several=asks, default=same), title, "")
-        rows.append(row | {"suggested": [] if same else _alike(name if asks else f"{name} score", names)})
+        # A column with a scale's very name is as likely to be its outcome, and scales' names are too much alike.
+        alike = _alike(name, names) if asks else _longer(name, names)
+        rows.append(row | {"suggested": [] if same else alike[:2]})
     return {"rows": rows}
 
 
 def _alike(name: str, columns: Sequence[str]) -> list[str]:
-    """The columns whose names are much like this one, or start with it."""
+    by_letters = {_letters(column): column for column in columns}
+    close = difflib.get_close_matches(_letters(name), by_letters, n=1, cutoff=0.8)
+    return list(dict.fromkeys([*(by_letters[key] for key in close), *_longer(name, columns)]))
 
-    def letters(text: str) -> str:
-        return re.sub(r"[\W_]", "", text.casefold())
 
-    by_letters = {letters(column): column for column in columns}
-    close = difflib.get_close_matches(letters(name), by_letters, n=2, cutoff=0.75)
-    longer = [key for key in by_letters if key.startswith(letters(name))]
-    return [by_letters[key] for key in dict.fromkeys([*close, *longer])][:2]
+def _longer(name: str, columns: Sequence[str]) -> list[str]:
+    """The columns whose names start with this one, and go on."""
+    start = _letters(name)
+    return [column for column in columns if _letters(column).startswith(start) and _letters(column) != start]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from fairweigh.data.table import folded
@@ -12,6 +12,7 @@ from fairweigh.instruments import builtin_names
 from fairweigh.studies.catalog import options_of
 from fairweigh.studies.fields import Field, fields_of
 from fairweigh.web.uploads import Upload, Uploads
+from fairweigh.web.wording import without_syntax
 
 Entries = Mapping[str, Sequence[str]]
 
@@ -64,7 +65,7 @@ def entries_of(study: str, values: Mapping[str, Any]) -> dict[str, list[str]]:
 def problems_of(study: str, message: str, option: str | None, column: str | None, values: Mapping) -> list[Problem]:
     """An InputError's faults, each with its field. `values` tells which field chose a faulty column."""
     fields = fields_of(options_of(study))
-    names = [field.name for field in fields]
+    names, message = [field.name for field in fields], without_syntax(message)
     if message.startswith(f"{study}: "):
         return list(_refusals(message.removeprefix(f"{study}: "), option, names))
     if option in (*names, "data"):
@@ -111,9 +112,10 @@ def _file_name(entry: str, option: str, files: dict[str, Upload], uploads: Uploa
 
 def _described_tables(description: Upload, uploads: Uploads) -> dict[str, Upload]:
     """The uploads that a description of raw records names. It can reach no other file."""
-    from fairweigh.studies.prepare.description import load_description
+    from fairweigh.studies.prepare.description import files_named
 
-    paths = {Path(table.file): None for table in load_description(description.path)[0].tables}
+    folder = description.path.parent
+    paths = [one.relative_to(folder) if one.is_relative_to(folder) else one for one in files_named(description.path)]
     for path in paths:
         if (portable := PureWindowsPath(path)).anchor or any(not part.strip(". ") for part in portable.parts):
             raise InputError(
@@ -123,7 +125,7 @@ def _described_tables(description: Upload, uploads: Uploads) -> dict[str, Upload
             )
     latest = {upload.name: upload for upload in uploads.all() if upload.simulated == description.simulated}
     if lacking := [path.name for path in paths if path.name not in latest]:
-        raise InputError(f"{description.name} also needs {', '.join(lacking)}. Add them here.", option="data")
+        raise InputError(f"{description.name} also needs {', '.join(lacking)}. Add each one here.", option="data")
     if len({path.name for path in paths}) < len(paths):
         raise InputError(f"{description.name} names two files that are called the same. Rename one.", option="data")
     return {str(path): latest[path.name] for path in paths}

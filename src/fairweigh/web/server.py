@@ -1,6 +1,7 @@
 """Start the page's server, and leave nothing behind when it stops."""
 
 import html
+import logging
 import secrets
 import signal
 import socket
@@ -35,9 +36,10 @@ class Launch:
 def launched(port: int = 0) -> Iterator[Launch]:
     """Listen on this machine alone, on any free port by default. Call from the main thread."""
     token = secrets.token_urlsafe(24)
-    _exit_on_signals()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A moment's queue is nothing to tell the user.
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
+        _exit_on_signals()
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fairweigh-")))
         # Waitress spools large requests and answers to temporary files, which belong in the private folder too.
         stack.callback(setattr, tempfile, "tempdir", tempfile.tempdir)
@@ -66,7 +68,7 @@ def _listen(port: int) -> socket.socket:
 
 
 def _exit_on_signals() -> None:
-    """Closing the terminal, or being told to stop, cleans up as Ctrl+C does."""
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+    """Ctrl+C, closing the terminal and being told to stop all clean up."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: sys.exit(0))

@@ -1,5 +1,6 @@
 """One person's form and sheet, from an instrument or a saved model. The answers are never stored."""
 
+import re
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
@@ -8,9 +9,10 @@ from pydantic import BaseModel
 from fairweigh.errors import InputError
 from fairweigh.report.blocks import Document, Finding
 from fairweigh.report.formats import render
+from fairweigh.studies.fields import Field
 from fairweigh.web.forms import describe
 from fairweigh.web.replies import Typed, builtin_or_upload, download
-from fairweigh.web.wording import SHEET_FORMATS, title_of
+from fairweigh.web.wording import SHEET_FORMATS, title_of, without_syntax
 
 routes = Blueprint("sheets", __name__)
 
@@ -27,14 +29,18 @@ def form() -> dict[str, Any]:
     from fairweigh.studies.case import fields
 
     asked = fields(builtin_or_upload(Answered.model_validate(request.json).source, "source"))
-    return {"fields": [describe(field, field.help or title_of(field.name), "") for field in asked]}
+    return {"fields": [describe(field, *_title_and_hint(field)) for field in asked]}
 
 
 @routes.post("/person/sheet")
 def sheet() -> dict[str, Any]:
     document = _document()
-    verdict = next((block.answer for block in document.blocks if isinstance(block, Finding)), "")
-    return {"html": render(document, ".html").decode(), "verdict": verdict}
+    findings = [
+        f"{one.question} {one.answer}" if one.question.endswith("?") else f"{one.question}: {one.answer}"
+        for one in document.blocks
+        if isinstance(one, Finding)
+    ]
+    return {"html": render(document, ".html").decode(), "findings": findings}
 
 
 @routes.post("/person/sheet<suffix>")
@@ -42,6 +48,12 @@ def saved(suffix: str) -> Response:
     if suffix not in SHEET_FORMATS:
         abort(404)
     return download(render(_document(), suffix), f"sheet{suffix}")
+
+
+def _title_and_hint(field: Field) -> tuple[str, str]:
+    """The help's first sentence, and the rest."""
+    title, *rest = re.split(r"(?<=[a-z)]{3})\. ", field.help.removesuffix("."), maxsplit=1)
+    return title or title_of(field.name), "".join(f"{text}." for text in rest)
 
 
 def _document() -> Document:
@@ -52,4 +64,4 @@ def _document() -> Document:
     try:
         return case(builtin_or_upload(answered.source, "source"), answers)
     except InputError as error:
-        raise InputError(str(error), option=error.column or error.option) from None
+        raise InputError(without_syntax(str(error)), option=error.column or error.option) from None

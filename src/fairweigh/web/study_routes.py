@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -17,16 +16,15 @@ from fairweigh.runner.recipes import shell_command, study_file_text
 from fairweigh.studies.catalog import QUESTIONS
 from fairweigh.web.forms import study_form
 from fairweigh.web.orders import place_order, problems_of
+from fairweigh.web.outputs import Output, outputs_of
 from fairweigh.web.preview import preview
 from fairweigh.web.replies import Typed, builtin_or_upload, download, framed, runs, uploads
 from fairweigh.web.runs import Run
-from fairweigh.web.wording import CASE_FORMATS, FORMATS
 from fairweigh.web.worker import Failed, Finished
 
 routes = Blueprint("studies", __name__)
 STUDY = f"<any({', '.join(QUESTIONS)}):study>"
 SECONDS_HELD = 0.4  # A request for news waits this long for the run to end, so that the end is told at once.
-STUDY_FILE = "study.toml"
 
 
 class Filled(BaseModel):
@@ -83,10 +81,9 @@ def report(id: str) -> Response:
 
 @routes.get("/runs/<id>/outputs/<name>")
 def output(id: str, name: str) -> Response:
-    run = _run(id)
-    write = _writer(run, name)
+    wanted = _output(_run(id), name)
     with tempfile.TemporaryDirectory() as folder:
-        write(path := Path(folder, _file_name(run, name)))
+        wanted.write(path := Path(folder, wanted.name))
         return download(path.read_bytes(), path.name)
 
 
@@ -94,7 +91,8 @@ def output(id: str, name: str) -> Response:
 def reuse(id: str, name: str) -> dict[str, Any]:
     """Add an output to the page's files, for the next question or for one person's sheet."""
     run = _run(id)
-    return uploads().add(_file_name(run, name), _writer(run, name)).described()
+    wanted, simulated = _output(run, name), run.order.files[run.order.data].simulated
+    return uploads().add(wanted.name, wanted.write, simulated=simulated).described()
 
 
 def _run(id: str) -> Run:
@@ -105,6 +103,10 @@ def _finished(run: Run) -> Finished:
     return run.outcome if isinstance(run.outcome, Finished) and run.state == "done" else abort(404)
 
 
+def _output(run: Run, name: str) -> Output:
+    return next((one for one in outputs_of(run.order, _finished(run)) if one.name == name), None) or abort(404)
+
+
 def _status(run: Run) -> dict[str, Any]:
     order, state = run.order, run.state
     status = {"id": run.id, "state": state, "progress": run.progress, "seconds": time.monotonic() - run.started}
@@ -113,33 +115,11 @@ def _status(run: Run) -> dict[str, Any]:
         return status | {"problems": list(map(asdict, problems)), "trace": failed.trace}
     if state != "done":
         return status
-    finished = _finished(run)
+    outputs = outputs_of(order, _finished(run))
     return status | {
-        "reports": [(f"report{suffix}", title) for suffix, title in FORMATS.items()],
-        "cases": [(f"cases{suffix}", title) for suffix, title in CASE_FORMATS.items() if finished.has_cases],
-        "model": _model_name(run) if finished.has_model else None,
+        "outputs": [{"name": one.name, "group": one.group, "title": one.title} for one in outputs],
         "study_file": study_file_text(order.study, order.data, order.given()),
         "command": shell_command(order.study, order.data, order.given()),
-        "inputs": list(order.files),
+        "masked": order.given().get("min_cell", 2) > 1,
+        "inputs": [upload.described() for upload in order.files.values()],
     }
-
-
-def _model_name(run: Run) -> str:
-    return "instrument.toml" if run.order.study == "build" else "model.npz"
-
-
-def _file_name(run: Run, output: str) -> str:
-    return f"{run.order.study}-{output}"
-
-
-def _writer(run: Run, output: str) -> Callable[[Path], object]:
-    """What writes one of the run's outputs. Any other name is not found."""
-    finished, order = _finished(run), run.order
-    writers: dict[str, Callable[[Path], object]] = {
-        **{f"report{suffix}": lambda path: finished.result.save(path) for suffix in FORMATS},
-        **{f"cases{suffix}": lambda path: finished.result.save_cases(path) for suffix in CASE_FORMATS},
-        "report.html": lambda path: path.write_bytes(finished.html),
-        _model_name(run): lambda path: finished.result.save_model(path),
-        STUDY_FILE: lambda path: path.write_bytes(study_file_text(order.study, order.data, order.given()).encode()),
-    }
-    return writers.get(output) or abort(404)

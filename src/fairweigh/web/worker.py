@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import signal
+import tempfile
 import threading
 import time
 import traceback
@@ -46,6 +47,7 @@ class Finished:
     packed: bytes
     has_cases: bool
     has_model: bool
+    has_figures: bool
 
     @cached_property
     def result(self) -> "Result":
@@ -99,6 +101,8 @@ def _serve(pipe: Any, private: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle.
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # A killed worker tidies nothing, so whatever it spills must land where the server will.
+    os.environ["JOBLIB_TEMP_FOLDER"] = tempfile.tempdir = str(private)
     watcher = threading.Thread(target=_end_with_server, args=(private,), daemon=True)
     watcher.start()
     with contextlib.suppress(EOFError, OSError):
@@ -128,7 +132,9 @@ def _attempt(task: Task, listener: Listener) -> Finished | Failed:
             result = study_named(task.study).run(task.data, options_of(task.study).checked(task.values, task.study))
             listener("Writing the report", 0, 0)
             html = render(result.report, ".html")
-        return Finished(html, pickle.dumps(result), result.cases is not None, result.model is not None)
+        return Finished(
+            html, pickle.dumps(result), result.cases is not None, result.model is not None, bool(result.figures)
+        )
     except InputError as error:
         return Failed(str(error), error.option, error.column)
     except MemoryError:

@@ -4,7 +4,7 @@
 import { checklist } from "./checklist.js";
 import { button, el, fill, freshId, hint } from "./dom.js";
 import { addFile, fileTitle, picker } from "./files.js";
-import { known } from "./state.js";
+import { known, off, on } from "./state.js";
 
 const MOST_SIDE_BY_SIDE = 2;
 
@@ -57,7 +57,7 @@ function emptyText(field, items) {
   const usual = field.default.map((value) => items.find((item) => item[0] === value)?.[1] ?? value).join(", ");
   if (usual) return `${usual} (${field.kind === "column" ? "same name" : "default"})`;
   if (field.answer) return "Not known";
-  return field.required ? "Choose…" : field.kind === "choice" ? "Not set" : "None";
+  return field.required ? "Choose…" : field.kind === "flag" ? "Not set" : "None";
 }
 
 function dropdown(field, [value = ""], change, at) {
@@ -98,24 +98,27 @@ function textBox(field, [value = ""], change, at) {
 }
 
 function fileChoice(field, values, change, at) {
-  const row = el("div", { class: "row" });
+  const set = (chosen) => change((values = chosen));
+  const listed = () => {
+    const files = known.files.filter((file) => field.accepts.includes(file.kind) || file.id === values[0]);
+    return dropdown({ ...field, choices: [...field.choices, ...files.map((file) => [file.id, fileTitle(file)])] }, values, set, at);
+  };
+  const select = listed();
+  const relist = () => {
+    if (!select.isConnected) return off("files", relist);
+    select.replaceChildren(...listed().options);
+    select.value = values[0] ?? "";
+  };
   const added = async ([file]) => {
     try {
-      values = [(await addFile(file)).id];
-      draw();
-      row.firstChild.focus();
-      change(values);
+      set([(await addFile(file)).id]);
+      relist();
     } catch (error) {
       at.complain(error.message);
     }
   };
-  const draw = () => {
-    const files = known.files.filter((file) => field.accepts.includes(file.kind) || file.id === values[0]);
-    const choices = [...field.choices, ...files.map((file) => [file.id, fileTitle(file)])];
-    fill(row, dropdown({ ...field, choices }, values, change, at), picker("Add a file", added, { "aria-describedby": at.labelId }));
-  };
-  draw();
-  return row;
+  on("files", relist);
+  return el("div", { class: "row" }, select, picker("Add a file", added, { "aria-describedby": at.labelId }));
 }
 
 /** A row for each entry, with a box for each part of `name=value`. */
@@ -127,22 +130,27 @@ function entryRows(field, values, change, at) {
   };
   const entries = (values.length ? values : [""]).map(split);
   const group = el("div", { role: "group", ...tied(at) });
-  const report = () => change(entries.filter((parts) => parts.some(Boolean)).map((parts) => parts.join("=")));
+  const report = () => {
+    const given = entries.filter((parts) => parts.some(Boolean));
+    another.hidden = !given.length;
+    change(given.map((parts) => parts.join("=")));
+  };
   const box = (parts, number) => ([title, kind], place) => {
+    const listed = kind === "column" || kind === "choice";
     const usual = field.boxes ? [title] : number ? [] : field.default;
-    const own = { kind, choices: field.choices, default: kind === "column" ? [] : usual, required: kind === "column", offers: field.offers };
+    const own = { kind, choices: field.choices, default: listed ? [] : usual, required: listed, offers: field.offers };
     const typed = ([text = ""]) => {
       parts[place] = text;
       report();
     };
-    return (kind === "column" || kind === "choice" ? dropdown : textBox)(own, [parts[place]], typed, { label: `${title} ${number + 1}` });
+    return (listed ? dropdown : textBox)(own, [parts[place]], typed, { label: `${title} ${number + 1}` });
   };
   const row = (parts, number) => {
     const drop = () => {
       entries.splice(number, 1);
       report();
       draw();
-      group.lastChild.focus();
+      another.previousSibling.firstChild.focus();
     };
     return el("div", { class: "row" }, boxes.map(box(parts, number)),
       entries.length > 1 && button("Remove", drop, { class: "link", "aria-label": `Remove row ${number + 1} of ${field.title}` }));
@@ -150,9 +158,10 @@ function entryRows(field, values, change, at) {
   const add = () => {
     entries.push(split(""));
     draw();
-    group.lastChild.previousSibling.firstChild.focus();
+    another.previousSibling.firstChild.focus();
   };
-  const draw = () => fill(group, entries.map(row), button("Add another", add, { class: "link", "aria-describedby": at.labelId }));
+  const another = button("Add another", add, { class: "link", "aria-describedby": at.labelId, hidden: !values.length });
+  const draw = () => fill(group, entries.map(row), another);
   draw();
   return group;
 }
@@ -184,5 +193,5 @@ function rowsByName(field, values, change, at) {
     };
     return el("div", { "data-row": part.name }, el("p", { class: "name", id: own.labelId }, part.title), control(part, chosen.get(part.name), set, own));
   };
-  return el("div", { class: "pairs", role: "group", tabindex: -1, ...tied(at) }, field.rows.map(row));
+  return el("div", { class: "pairs", role: "group", ...tied(at) }, field.rows.map(row));
 }

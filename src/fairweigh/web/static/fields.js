@@ -24,16 +24,21 @@ export class Fields {
   focus(name) {
     const { node } = this.#views.get(name);
     unfold(node);
-    node.scrollIntoView({ block: "center" });
-    (node.querySelector(FOCUSABLE) ?? node.querySelector("[tabindex]")).focus({ preventScroll: true });
+    node.scrollIntoView({ block: node.offsetHeight > innerHeight / 2 ? "start" : "center" });
+    node.querySelector(FOCUSABLE)?.focus({ preventScroll: true });
   }
 
   /** Put each problem beside its field, and return those that belong to none. */
   place(problems) {
-    for (const [name, { complain, node }] of this.#views) {
-      const messages = problems.filter(({ field }) => field === name).map(({ message }) => message);
-      complain(messages.length > 0 && this.worded(messages.join("\n")));
-      if (messages.length) unfold(node);
+    for (const [name, { field, complain, node }] of this.#views) {
+      let message = problems.filter((problem) => problem.field === name).map((problem) => problem.message).join("\n");
+      for (const row of node.querySelectorAll("[data-row]")) {
+        const { name: key, title } = field.rows.find((one) => one.name === row.dataset.row);
+        row.classList.toggle("invalid", message.includes(`"${key}"`));
+        message = message.replaceAll(`"${key}"`, () => `“${title}”`);
+      }
+      complain(message && this.worded(message));
+      if (message) unfold(node);
     }
     return problems.filter(({ field }) => !this.#views.has(field));
   }
@@ -60,13 +65,13 @@ function view(field, entries, changed) {
   const needed = field.required && [" ", el("span", { class: "needed" }, "required")];
   const node = el("div", { class: "field", "data-field": field.name },
     el("div", {}, el("label", { class: "name", id: at.labelId, for: at.id }, field.title, needed), help),
-    el("div", {}, input, problem));
+    el("div", {}, field.rows ? [problem, input] : [input, problem]));
 
   function complain(message) {
     fill(problem, message);
     problem.hidden = !message;
-    node.classList.toggle("invalid", Boolean(message));
-    input.querySelector("select, input[type=text]")?.setAttribute("aria-invalid", Boolean(message));
+    node.classList.toggle("invalid", Boolean(message) && !field.rows);
+    if (!field.rows) input.querySelector("select, input[type=text]")?.setAttribute("aria-invalid", Boolean(message));
   }
 
   function change(typed) {

@@ -1,23 +1,23 @@
 // One person's answers, and the sheet that explains them as they are filled in.
 
-import { button, byId, fill, fitted, show, turns } from "./dom.js";
+import { button, byId, fill, fitted, say, show, turns } from "./dom.js";
 import { Fields } from "./fields.js";
 import { outputLine } from "./outputs.js";
 import { download, post } from "./server.js";
-import { known, on, save, state } from "./state.js";
+import { known, save, state } from "./state.js";
 
 const PAUSE_MS = 150; // Long enough that "35" is not first scored as "3".
 const turn = turns();
 let sourceField, answers, timer, frameReady;
+let told = [];
 
 export function startPerson() {
   byId("person-form").addEventListener("submit", (event) => event.preventDefault());
   const frame = fitted(byId("sheet-frame"));
   frameReady = new Promise((ready) => frame.addEventListener("load", ready));
   frame.src = "frame";
-  const saving = ([suffix, text]) => [text, () => download(`person/sheet${suffix}`, answered())];
+  const saving = ([suffix, text]) => [text, () => download(`person/sheet${suffix}`, `sheet${suffix}`, answered())];
   fill(byId("sheet-downloads"), outputLine("Download this sheet", "It is about one person: handle it as a case record.", known.about.sheet_formats.map(saving)));
-  on("files", () => byId("source").contains(document.activeElement) || drawSource());
   return chooseSource(state.source);
 }
 
@@ -79,13 +79,17 @@ async function drawSheet() {
   await frameReady;
   if (!current()) return;
   const failed = sheet instanceof Error;
-  answers.place(failed ? sheet.problems : []);
+  // An answer that is only not given yet is no fault.
+  answers.place(failed ? sheet.problems.filter(({ field }) => Object.hasOwn(answered().entries, field)) : []);
   // A sheet for earlier answers must never stand beside these.
   show(byId("sheet-waiting"), failed ? `There is no sheet for these answers yet. ${sheet.message}` : "");
   byId("sheet-frame").hidden = byId("sheet-downloads").hidden = failed;
   byId("sheet").hidden = false;
   byId("sheet").removeAttribute("aria-busy");
-  fill(byId("verdict"), failed ? sheet.message : sheet.verdict);
+  const findings = failed ? [sheet.message] : sheet.findings;
+  fill(byId("verdict"), findings[0]);
+  if (!byId("person-view").hidden) say(findings.filter((finding) => !told.includes(finding)).join(" "));
+  told = findings;
   // The report writer has escaped every piece of text, and the frame runs no script.
   if (!failed) byId("sheet-frame").contentDocument.documentElement.innerHTML = sheet.html;
 }

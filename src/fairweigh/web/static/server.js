@@ -25,9 +25,8 @@ export const get = async (path) => (await send("GET", path)).json();
 export const post = async (path, body = {}) => (await send("POST", path, body)).json();
 export const remove = (path) => send("DELETE", path);
 
-export async function download(path, body) {
+export async function download(path, name, body) {
   const reply = await send(body ? "POST" : "GET", path, body);
-  const name = reply.headers.get("Content-Disposition").split("filename=")[1];
   const address = URL.createObjectURL(await reply.blob());
   el("a", { href: address, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);

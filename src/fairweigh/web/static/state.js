@@ -23,7 +23,8 @@ export const formOf = (study) => (state.forms[study] ??= { entries: {}, problems
 
 export const fileOf = (id) => known.files.find((file) => file.id === id);
 
-/** Parts of the page tell each other of "files", "data" and "study" here. */
+/** Parts of the page tell each other of new "files" and new "data" here. */
 const news = new EventTarget();
 export const on = (name, listener) => news.addEventListener(name, listener);
+export const off = (name, listener) => news.removeEventListener(name, listener);
 export const announce = (name) => news.dispatchEvent(new Event(name));

@@ -4,7 +4,7 @@ import { chooseData } from "./data.js";
 import { button, byId, el, fill, hint, say, show, turns } from "./dom.js";
 import { Fields } from "./fields.js";
 import { drawResult } from "./result.js";
-import { get, post } from "./server.js";
+import { download, get, post } from "./server.js";
 import { fileOf, formOf, known, on, save, state } from "./state.js";
 
 const turn = turns();
@@ -59,7 +59,7 @@ async function drawForm() {
     form.unfolded = target.open;
     save();
   };
-  fill(byId("fields"), demoOffer(study),
+  fill(byId("fields"), demoOffer(study) || descriptionOffer(study),
     el("div", { class: "fields" }, fields.nodes((field) => !field.advanced)),
     el("details", { class: "fold", open: Boolean(form.unfolded), ontoggle }, el("summary", {}, "More options"),
       el("div", { class: "fields" }, fields.nodes((field) => field.advanced))));
@@ -91,6 +91,10 @@ function demoOffer(study) {
     el("p", {}, "This is the demo’s simulated data. Choose its columns yourself, or start from the demo’s own choices."),
     button("Fill in the demo’s choices", take));
 }
+
+const descriptionOffer = (study) => study === "prepare" && el("div", { class: "offer" },
+  el("p", {}, "This question reads a short text file that names your tables and their columns. Edit the example in Notepad, then add it in step 1 together with the tables."),
+  button("Download an example", () => download("example-records", "records.toml")));
 
 function edited(form, name) {
   form.problems = form.problems.filter(({ field }) => field !== name);
