@@ -1,5 +1,5 @@
 # Reference values for the program study, on program.csv (simulated by program_cases(400, seed=7)).
-# Needs MatchIt, Matching, numDeriv, sandwich and jsonlite. Run from this folder: Rscript program.R
+# Needs MatchIt, Matching, numDeriv and jsonlite. Run from this folder: Rscript program.R
 cases <- read.csv("program.csv", stringsAsFactors = TRUE)
 terms <- c("age", "prior_arrests", "months_served", "substance_use", "offense")
 joined <- cases$joined
@@ -23,7 +23,7 @@ out$matchit <- list(
   mahalanobis = matched(distance = "mahalanobis"),
   propensity = matched(distance = "glm", link = "linear.logit"),
   three = matched(distance = "mahalanobis", ratio = 3),
-  exact = matched(distance = "mahalanobis", exact = ~offense),
+  exact = matched(distance = "glm", link = "linear.logit", exact = ~offense),
   age_caliper = matched(distance = "mahalanobis", caliper = c(age = 0.5), std.caliper = FALSE),
   propensity_caliper = matched(distance = "glm", link = "linear.logit", caliper = 0.01)
 )
@@ -105,6 +105,6 @@ out$population <- list(
 selection <- glm(reformulate(terms, "joined"), binomial, cases, control = list(epsilon = 1e-14))
 out$selection <- list(
   substance_use = exp(coef(selection)[["substance_use"]]),
-  substance_use_se = sqrt(sandwich::sandwich(selection)["substance_use", "substance_use"])
+  substance_use_se = sqrt(vcov(selection)["substance_use", "substance_use"])
 )
 jsonlite::write_json(out, "program.json", auto_unbox = TRUE, digits = 12, na = "null")

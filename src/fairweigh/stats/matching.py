@@ -61,7 +61,11 @@ class Matches:
     def _linked(self) -> "csr_array":
         from scipy.sparse import csr_array
 
-        parts = np.ones(len(self.links.points)), self.links.points, np.append(0, self.links.sizes.cumsum()).astype(np.int32)
+        parts = (
+            np.ones(len(self.links.points)),
+            self.links.points,
+            np.append(0, self.links.sizes.cumsum()).astype(np.int32),
+        )
         return csr_array(parts, shape=(len(self.targets.first), len(self.donors.first)))
 
     @cached_property

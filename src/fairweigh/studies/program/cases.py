@@ -1,15 +1,19 @@
 """A row for each row read, with its weights and matches."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
 from fairweigh.errors import InputError
+from fairweigh.stats.neighbors import Neighbors
 from fairweigh.studies.program.evaluation import Evaluation
 from fairweigh.studies.program.nearest import Matching
 from fairweigh.studies.program.overlap import Alone, beyond_range
 from fairweigh.studies.program.sample import CASE, JOINED, PERSON, ROW
 
 MOST_PAIRS = 50_000_000
+BATCH = 32_768
 
 
 def cases(index: pl.DataFrame, evaluation: Evaluation, alone: list[Alone]) -> pl.DataFrame:
@@ -47,25 +51,30 @@ def _links(matching: Matching) -> pl.DataFrame:
     """One match's row, and all the matches by profile: listing tied rows one by one could take billions of entries."""
     sample = matching.sample
     profile, pattern = np.full((2, len(sample)), np.nan)
-    rows, found, profiles, patterns = sample.frame[ROW].to_numpy(), [], 0, 0
+    rows, lists, profiles, patterns = sample.frame[ROW].to_numpy(), [], 0, 0
     for leg, matches in zip(sample.legs, matching.matches, strict=True):
         profile[leg.donors], pattern[~leg.donors] = matches.donors.of_row + profiles, matches.targets.of_row + patterns
-        sizes, points = matches.links.sizes, matches.links.points
-        links = {
-            "pattern": np.repeat(np.arange(len(sizes)) + patterns, sizes),
-            "match": rows[leg.donors][matches.donors.first][points],
-            "matched_profiles": points + profiles,
-        }
-        found.append(pl.DataFrame(links))
-        profiles, patterns = profiles + len(matches.donors.first), patterns + len(sizes)
-    lists = (
-        pl.concat(found).group_by("pattern").agg(pl.col("match").first(), pl.col("matched_profiles").cast(pl.String))
-    )
+        lists += _listed(matches.links, rows[leg.donors][matches.donors.first], profiles)
+        profiles, patterns = profiles + len(matches.donors.first), patterns + len(matches.targets.first)
     own = pl.DataFrame({"profile": profile, "pattern": pattern}).fill_nan(None).cast(pl.Int64)
-    lists = lists.with_columns(pl.col("matched_profiles").list.join(" "))
-    return own.join(lists, on="pattern", how="left", maintain_order="left").select(
-        "match", "profile", "matched_profiles"
-    )
+    found = pl.concat(lists).select(pl.all().gather(own["pattern"]))
+    return found.select("match", own["profile"], "matched_profiles")
+
+
+def _listed(links: Neighbors, rows: np.ndarray, first_profile: int) -> Iterator[pl.DataFrame]:
+    """A row for each distinct target, made a batch at a time because text for every link at once is large."""
+    starts = np.append(0, links.sizes.cumsum())
+    for first in range(0, len(links.sizes), BATCH):
+        sizes = links.sizes[first : first + BATCH]
+        points = links.points[starts[first] : starts[first + len(sizes)]]
+        batch = pl.DataFrame({"match": rows[points], "matched_profiles": points + first_profile})
+        lists = (
+            batch.with_columns(pl.col("matched_profiles").cast(pl.String))
+            .group_by(pl.Series("target", np.repeat(np.arange(len(sizes)), sizes)).set_sorted(), maintain_order=True)
+            .agg(pl.col("match").first(), "matched_profiles")
+        )
+        places = pl.Series(np.cumsum(sizes > 0) - 1).set(pl.Series(sizes == 0), None)
+        yield lists.select("match", pl.col("matched_profiles").list.join(" ")).select(pl.all().gather(places))
 
 
 def matched_pairs(cases: pl.DataFrame) -> pl.DataFrame:
@@ -78,8 +87,8 @@ def matched_pairs(cases: pl.DataFrame) -> pl.DataFrame:
     """
     if (pairs := int(cases["matches"].sum())) > MOST_PAIRS:
         raise InputError(
-            f"Ties make {pairs:,} pairs, past the limit of {MOST_PAIRS:,}. Use the weights, or join matched_profiles to "
-            "profile for the people whom you need."
+            f"Ties make {pairs:,} pairs, past the limit of {MOST_PAIRS:,}. Use the weights, or join matched_profiles "
+            "to profile for the people whom you need."
         )
     profiles = pl.col("matched_profiles").str.split(" ").cast(pl.List(pl.Int64)).alias("profile")
     wanted = cases.drop_nulls("match").select("row", "joined", profiles, share=1 / pl.col("matches")).explode("profile")

@@ -33,10 +33,10 @@ def _pilot_result(view: View, row: Row, plain: Row) -> str:
     everyone = view.one("everyone", headline=True) or row
     return (
         f"Among participants, the {view.measure} of {view.outcome} was {view.level(plain['estimate'])}. Had "
-        f"non-participants taken part, and fared like participants with similar records, theirs would be about "
+        "non-participants taken part, and fared like participants with similar records, theirs would be about "
         f"{view.level(row['estimate'])} ({view.interval(row)}). For both groups together it would be about "
-        f"{view.level(everyone['estimate'])} ({view.interval(everyone)}). This is a forecast under the program, not the "
-        "program's effect: no outcomes without the program were observed."
+        f"{view.level(everyone['estimate'])} ({view.interval(everyone)}). This is a forecast under the program, not "
+        "the program's effect: no outcomes without the program were observed."
     )
 
 
@@ -60,7 +60,10 @@ def _effect(view: View, row: Row, plain: Row) -> str:
             "The interval includes zero, so the data show neither that the program changed it nor that it did not."
         )
     else:
-        verdict = "That is more than chance would explain, but it is the program's doing only if the groups differed in nothing else that matters."
+        verdict = (
+            "That is more than chance would explain, but it is the program's doing only if the groups differed in "
+            "nothing else that matters."
+        )
     return (
         f"{opening} The difference is {view.gap(row['estimate'])}{' percentage points' * view.binary} "
         f"({view.interval(row)}). {verdict} Before adjustment, the gap between the groups was "
@@ -74,8 +77,8 @@ def _benchmark(view: View) -> Iterator[Finding]:
     side = "below" if row["estimate"] < 0 else "above"
     clear = row["low"] is not None and not row["low"] <= 0 <= row["high"]
     sentences = [
-        f"The forecast for everyone, {view.level(row['rate'])}, is {view.size(row['estimate'])} {side} the benchmark of "
-        f"{view.level(row['benchmark'])}, a gap that chance {'does not' if clear else 'could'} explain.",
+        f"The forecast for everyone, {view.level(row['rate'])}, is {view.size(row['estimate'])} {side} the benchmark "
+        f"of {view.level(row['benchmark'])}, a gap that chance {'does not' if clear else 'could'} explain.",
         _follow_up(view, row),
         "The benchmark comes from other people, places or years, so the gap is not the program's effect.",
     ]
@@ -94,9 +97,9 @@ def _follow_up(view: View, row: Row) -> str:
     if (steady := row["benchmark_at_steady_pace"]) is None:
         return f"{text}, so they are not like for like."
     return (
-        f"{text}, which makes the study's rate look {'lower' if ours < theirs else 'higher'}. If events came at a steady "
-        f"pace, the benchmark at {words.plain(ours)} months would be {view.level(steady)}, and the forecast would be "
-        f"{view.size(row['rate'] - steady)} {'below' if row['rate'] < steady else 'above'} it."
+        f"{text}, which makes the study's rate look {'lower' if ours < theirs else 'higher'}. If events came at a "
+        f"steady pace, the benchmark at {words.plain(ours)} months would be {view.level(steady)}, and the forecast "
+        f"would be {view.size(row['rate'] - steady)} {'below' if row['rate'] < steady else 'above'} it."
     )
 
 
@@ -112,8 +115,8 @@ def _at_scale(view: View) -> Iterator[Finding]:
     what = f"with {view.outcome}" if view.binary else f"in total {view.outcome}"
     yield Finding(
         "What would that mean at scale?",
-        f"Among {words.count(row['scale'])} people like {like}, the estimate amounts to about {change(row['estimate'])} "
-        f"{what} ({view.interval(row, change)}), if the program worked as well at that size.",
+        f"Among {words.count(row['scale'])} people like {like}, the estimate amounts to about "
+        f"{change(row['estimate'])} {what} ({view.interval(row, change)}), if the program worked as well at that size.",
     )
 
 
@@ -122,7 +125,8 @@ def _agreement(view: View, row: Row) -> Finding:
     values = adjusted["estimate"].to_list()
     text = (
         f"These findings use {METHOD_NAMES[row['method']].lower()}. The {len(values)} methods of adjustment give from "
-        f"{view.quantity(min(values))} to {view.quantity(max(values))}{view.unit}{' for non-participants' * view.options.pilot}."
+        f"{view.quantity(min(values))} to "
+        f"{view.quantity(max(values))}{view.unit}{' for non-participants' * view.options.pilot}."
     )
     if row["low"] is not None:
         apart = adjusted.filter(~pl.col("estimate").is_between(row["low"], row["high"]))
@@ -132,8 +136,8 @@ def _agreement(view: View, row: Row) -> Finding:
         ]
         if named:
             text = (
-                f"No. {text} Outside the quoted interval {'is' if len(named) == 1 else 'are'} {words.listed(named)}. The "
-                "answer depends on the method, so it is less sure than any one interval suggests."
+                f"No. {text} Outside the quoted interval {'is' if len(named) == 1 else 'are'} {words.listed(named)}. "
+                "The answer depends on the method, so it is less sure than any one interval suggests."
             )
         else:
             text = f"Yes. {text} All lie inside the quoted interval, though all rest on the same recorded predictors."
@@ -152,8 +156,9 @@ def _drivers(view: View, row: Row, plain: Row) -> Iterator[Finding]:
         top = gaps.row(0, named=True)
         style = words.percent if top["level"] is not None else words.number
         sentences = [
-            f"The groups differed most on {listed_terms(gaps['predictor'].unique(maintain_order=True)[:3], view.options)}. "
-            f"For “{term_name(top['term'], view.options)}”, the {'share' if top['level'] is not None else 'average'} was "
+            "The groups differed most on "
+            f"{listed_terms(gaps['predictor'].unique(maintain_order=True)[:3], view.options)}. For "
+            f"“{term_name(top['term'], view.options)}”, the {'share' if top['level'] is not None else 'average'} was "
             f"{style(top['mean_joined'])} among participants and {style(top['mean_others'])} among the others."
         ]
     moved = row["estimate"] - plain["estimate"]
@@ -175,8 +180,8 @@ def _self_selection(view: View) -> Iterator[Finding]:
     if not (row := view.one("tipping", **target)):
         if bound := view.one("sensitivity", strength=2.0, **target):
             text = (
-                f"{trait} may set participants apart. If it doubled the odds of joining, the {view.measure} for everyone "
-                f"could be anywhere from {view.level(bound['least'])} to {view.level(bound['most'])}."
+                f"{trait} may set participants apart. If it doubled or halved the odds of joining, the {view.measure} "
+                f"for everyone could be anywhere from {view.level(bound['least'])} to {view.level(bound['most'])}."
             )
             yield Finding(question, text)
         return
@@ -184,7 +189,10 @@ def _self_selection(view: View) -> Iterator[Finding]:
     if row["strength"] is None:
         yield Finding(question, f"{trait} could not {goal} even if it changed the odds of joining a thousandfold.")
         return
-    text = f"{trait} could {goal} if it changed the odds of joining by a factor of {words.number(row['strength'])} and were closely tied to the outcome."
+    text = (
+        f"{trait} could {goal} if it raised or lowered the odds of joining by a factor of "
+        f"{words.number(row['strength'])} and were closely tied to the outcome."
+    )
     if (weaker := row["strength_for_interval"]) == 1:
         text += " Chance alone could already do so."
     elif weaker is not None:
@@ -220,5 +228,8 @@ def _groups(view: View) -> Iterator[Finding]:
             f"{view.quantity(most['estimate'])}{view.unit} for “{most['group']}”."
         )
         if (p := where(view["differences"], by=by)["p"].item()) is not None:
-            text += f" Chance {'does not' if p < 1 - view.options.level else 'could'} explain the differences (p-value {words.p_value(p)})."
+            text += (
+                f" Chance {'does not' if p < 1 - view.options.level else 'could'} explain the differences (p-value "
+                f"{words.p_value(p)})."
+            )
         yield Finding(question, text)

@@ -177,7 +177,8 @@ def _population_notes(sources: list[Source], frame: pl.DataFrame, options: Progr
     if sources[1].has(options.outcome):
         yield Note(
             "population_outcome",
-            f'The population\'s file has a column "{options.outcome}", which was not used. If it holds the same outcome '
+            f'The population\'s file has a column "{options.outcome}", which was not used. If it holds the same '
+            "outcome "
             "for people who did not take part, put both groups in one file and use the treatment design.",
         )
     profiles = frame.select(columns_in(options.terms)).hash_rows()

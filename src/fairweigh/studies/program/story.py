@@ -151,7 +151,10 @@ def _selection(view: View) -> Iterator[Block]:
 
 def _after(view: View) -> Iterator[Block]:
     yield Heading("How well the adjustment worked")
-    caption = "Inside the gray band, a difference is usually thought small. The standard deviation is pooled over the two groups before adjustment."
+    caption = (
+        "Inside the gray band, a difference is usually thought small. The standard deviation is pooled over the two "
+        "groups before adjustment."
+    )
     if view["balance"]["difference"].count():
         yield from _chart(view, "love", "balance", "Differences between the groups, before and after", caption)
     yield from _balance_table(view)
