@@ -13,7 +13,9 @@ from fairweigh.models.hbart.rules import Rules, padded
 
 # Where many outcomes tie exactly, the likelihood grows without limit as the SD falls to zero.
 SD_FLOOR = 1e-3
-TREE_SHAPE, RATE_SHAPE = 1.0, 3.0  # Of the gamma priors on each mean tree's precision, and on those priors' rate.
+TAILS = np.geomspace(0.5, 32, 13)  # Shapes of the gamma prior on each mean tree's precision.
+TAIL_RATIOS = gammaln(TAILS[:, None] + (np.arange(MAX_NODES + 1) + 1) / 4) - gammaln(TAILS[:, None])  # By tree size.
+SIZE_SHAPE = 3.0
 LEVEL_SHAPE, LEVEL_SCALE = 0.5, 0.005
 SPREADS = np.geomspace(0.25, 3.0, 40)
 PAPER_K, PAPER_DF = 2.0, 10.0
@@ -110,6 +112,7 @@ class Chain:
         self.precision += 1
         self.cases = float(data.count.sum())
         self.level = 0.0  # The log of a variance that all rows share.
+        self.leaf_size = 1 / plan.mean_trees  # The variance of a typical mean leaf.
         self.work = scratch_for(size)
         trees = max(plan.variance_trees, 1)
         # Each leaf has a mean log of zero, and the trees together give the log variance about the SD in SPREADS.
@@ -149,17 +152,27 @@ class Chain:
     def learn_priors(self) -> None:
         """Draw the size of each forest's leaves and its columns' chances, given its trees."""
         mean, variance = self.mean.nodes(), self.variance.nodes()
-        # Each mean tree has its own size of leaf. One size for all would flatten the rare large steps.
-        trees, starts = self.plan.mean_trees, np.cumsum(self.mean.sizes) - self.mean.sizes
-        rate = self.rng.gamma(RATE_SHAPE + trees * TREE_SHAPE) / (RATE_SHAPE * trees + self.mean.strengths.sum())
-        squares = np.add.reduceat(mean.values**2, starts)
-        self.mean.strengths = self.rng.standard_gamma(TREE_SHAPE + (self.mean.sizes + 1) / 4) / (rate + squares / 2)
+        self._learn_leaf_sizes(mean)
         leaves = variance.values[variance.splits == LEAF]
         fit = len(leaves) * self.constants - self.shapes * leaves.sum() - self.scales * np.exp(-leaves).sum()
         pick = np.argmax(fit + self.rng.gumbel(size=len(fit)))
         self.variance.strengths[:], self.variance.scale = self.shapes[pick], float(self.scales[pick])
         self.mean.learn_columns(mean.splits, self.rng)
         self.variance.learn_columns(variance.splits, self.rng)
+
+    def _learn_leaf_sizes(self, mean: Trees) -> None:
+        """Each mean tree has its own size of leaf, since one size for all would flatten the rare large steps.
+
+        How far those sizes differ is drawn with the sizes integrated out, which mixes much faster.
+        """
+        trees, sizes, tails = self.plan.mean_trees, self.mean.sizes, TAILS[:, None]
+        halves, squares = (sizes + 1) / 4, np.add.reduceat(mean.values**2, np.cumsum(sizes) - sizes) / 2
+        rates = tails * self.leaf_size
+        fit = TAIL_RATIOS[:, sizes] + tails * np.log(rates) - (tails + halves) * np.log(rates + squares)
+        tail = TAILS[np.argmax(fit.sum(axis=1) + self.rng.gumbel(size=len(TAILS)))]
+        self.mean.strengths = self.rng.standard_gamma(tail + halves) / (tail * self.leaf_size + squares)
+        rate = SIZE_SHAPE * trees + tail * self.mean.strengths.sum()
+        self.leaf_size = self.rng.standard_gamma(SIZE_SHAPE + trees * tail) / rate
 
     def _update(self, forest: Forest, target: np.ndarray, weights: np.ndarray) -> float:
         rules = self.data.rules

@@ -287,7 +287,7 @@ def update_forest(
             if nodes[node] == LEAF:
                 odds += _evidence(prior, sums[node, 0], sums[node, 1], held)
 
-        # Walk the tree as it now stands, last leaf first. That leaf's step is deferred for every row, which saves a mask.
+        # Walk the tree as it now stands, last leaf first. Its step is deferred for every row, which saves a mask.
         first, length = (size, length) if math.log(_uniform(state)) < odds else (root, stop - root)
         sizes[tree] = size + length - (stop - root)
         changes, common, total = zero, 0.0, 0.0

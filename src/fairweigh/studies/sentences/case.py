@@ -197,7 +197,8 @@ def _risk(model: SentenceModel, found: Assessment) -> Finding:
         limits = words.span(seen.model_dump(), words.percent)
         text += f" Of the test cases in that group, {words.percent(seen.estimate)} got one (interval {limits})."
     if about.auc.estimate is not None and about.baseline is not None:
-        text += f" The model's test AUC is {words.number(about.auc.estimate)}, against a shuffled baseline of {words.number(about.baseline)}."
+        text += f" The model's test AUC is {words.number(about.auc.estimate)},"
+        text += f" where chance would give {words.number(about.baseline)}."
     return Finding(
         question, text + " It does no better than chance, so do not rely on this risk." * (not about.beats_baseline)
     )
@@ -215,7 +216,7 @@ def _comparable_table(about: About, comparable: pl.DataFrame) -> Table:
             months = (words.number(row[name], 1) for name in ("mean", "median"))
             rows.append((title, words.count(row["n"]), *months, words.percent(row["imprisoned"])))
     header = ("Cases", "Count", "Mean months", "Median months", "Sent to prison")
-    caption = "Plain counts, with probation as 0 months. The figures above also adjust for this client's other relevant factors."
+    caption = "Probation is 0 months. Unlike the figures above, these are not adjusted to the client's other factors."
     return Table("Comparable cases", header, tuple(rows), (False, *[True] * 4), caption)
 
 
@@ -236,7 +237,6 @@ def _notes(model: SentenceModel, client: Client) -> Iterator[Note]:
     about, terms = model.about, model.instrument.terms
     if absent := [_label(about, name) for name in terms.design.columns if client.values.get(name) is None]:
         yield Note("not_given", f"Not given, and so taken as average for the risk: {words.listed(absent)}.")
-    weighed = {parts[0] for parts in terms.parts if len(parts) == 1}
     for name, value in client.values.items():
         if (
             isinstance(value, float)
@@ -245,7 +245,6 @@ def _notes(model: SentenceModel, client: Client) -> Iterator[Note]:
         ):
             text = f"{_label(about, name)} is outside the data, and is treated as {_worded(about, float(nearest))}."
             yield Note("out_of_range", text)
-        levels = terms.design.levels.get(name, ())
-        if name in terms.design.terms and value in levels[1:] and (name, value) not in weighed:
-            text = f'{_label(about, name)}: too few cases are "{value}" to weigh, so it is treated as "{levels[0]}".'
+        if value in terms.rare(name):
+            text = f'{_label(about, name)}: too few cases are "{value}" for it to have a weight of its own.'
             yield Note("rare_category", text)

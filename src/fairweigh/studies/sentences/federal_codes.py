@@ -43,9 +43,9 @@ IRRELEVANT = {
     "NEWEDUC": "Education",
     "DISTRICT": "District",
     "MONCIRC": "Circuit",
-    "PRESENT": "Custody before sentencing",
+    "PRESENT": "Pretrial custody",
     "DISPOSIT": "Plea or trial",
-    "DSPLEA": "Plea agreement",
+    "DSPLEA": "Kind of plea",
     "DSIND": "Indictment's document status",
     "DSPSR": "Presentence report's document status",
     "SENTMON": "Month of sentencing",
@@ -113,7 +113,8 @@ CODES: dict[str, dict[int, str]] = {
     "OFFTYPSB": _numbered(_OFFENSES_BEFORE_2018, 1),
     "OFFTYPE2": _numbered(_OFFENSES_BEFORE_2018, 1) | _SPLIT_OUT,
     "MONRACE": _numbered(
-        "White; Black; American Indian or Alaska Native; Asian or Pacific Islander; Multiracial; -; Other; Not available",
+        "White; Black; American Indian or Alaska Native; Asian or Pacific Islander; Multiracial; -; Other;"
+        "Not available",
         1,
     ),
     "NEWRACE": {1: "White", 2: "Black", 3: "Hispanic", 6: "Other"},

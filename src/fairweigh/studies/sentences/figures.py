@@ -1,9 +1,11 @@
 """The figures of the sentences report, each drawn from masked tables."""
 
+import textwrap
+
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from fairweigh.report import plots, theme
 from fairweigh.studies.grouping import where
@@ -88,7 +90,7 @@ def roc(curve: pl.DataFrame, areas: pl.DataFrame) -> Figure:
     )
     plots.label_places(right, [f"{100 * alpha:g}%" for alpha in areas["alpha"]], room=36)
     right.set(title="AUC and its baseline", xlabel="Share of like cases to be flagged", ylabel="AUC")
-    theme.legend(figure)
+    theme.legend(figure, columns=2)
     return figure
 
 
@@ -99,29 +101,41 @@ def odds(rows: pl.DataFrame) -> Figure:
         _values(rows, "odds_ratio"), np.arange(rows.height), linestyle="", label="In the model", **theme.series(1)
     )
     axes.set(xscale="log", xlabel="Odds of a flag, as a multiple of the comparison group's")
-    axes.xaxis.set_major_locator(LogLocator(2))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    theme.legend(figure)
+    low, high = np.clip(axes.get_xlim(), 0.04, 25)
+    ticks = (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20) if high > 6 * low else (0.25, 0.5, 0.67, 0.8, 1, 1.25, 1.5, 2, 3, 4)
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xlim(low, high)
+    axes.minorticks_off()
+    theme.legend(figure, columns=2)
     return figure
 
 
-def rates(rows: pl.DataFrame, labels: list[str]) -> Figure:
-    figure, (axes,) = theme.canvas(height=1.1 + 0.26 * rows.height)
-    plots.forest(axes, labels, rows, label="Flagged")
-    places = np.arange(rows.height)
-    axes.plot(
-        _values(rows, "expected"),
-        places,
-        "|",
-        color=theme.ORANGE,
-        markersize=11,
-        label="Expected from the mix of cases",
-    )
+def rates(rows: pl.DataFrame) -> Figure:
+    figure, (axes,) = theme.canvas(height=1.1 + 0.22 * rows.height)
+    _rates(axes, rows)
     axes.set(xlabel="Share of sentences flagged", xlim=(0, None))
-    theme.as_percent(axes.xaxis)
-    theme.legend(figure)
+    theme.legend(figure, columns=2)
     return figure
+
+
+def rates_by_factor(rows: pl.DataFrame) -> Figure:
+    factors = rows.partition_by("by", maintain_order=True)
+    heights = [factor.height + 0.2 for factor in factors]
+    height = 0.9 + 0.2 * sum(heights) + 0.35 * len(factors)
+    figure, panels = theme.canvas(len(factors), height=height / len(factors), sharex=True, height_ratios=heights)
+    for axes, factor in zip(panels, factors, strict=True):
+        _rates(axes, factor)
+        axes.set_title(theme.wrapped(factor["label"][0], 60))
+    panels[-1].set(xlabel="Share of sentences flagged", xlim=(0, None))
+    theme.legend(figure, columns=2)
+    return figure
+
+
+def _rates(axes: Axes, rows: pl.DataFrame) -> None:
+    plots.forest(axes, [textwrap.shorten(name, 34, placeholder="…") for name in rows["group"]], rows, label="Flagged")
+    style = {"color": theme.ORANGE, "markersize": 11, "label": "Expected from the mix of cases"}
+    axes.plot(_values(rows, "expected"), np.arange(rows.height), "|", **style)
+    theme.as_percent(axes.xaxis)
 
 
 def traces(draws: pl.DataFrame) -> Figure:

@@ -48,7 +48,8 @@ def _flags(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
         text += tied if test["reached"] > test["estimate"] else "."
     placed = where(tables["positions"], band=None) if "positions" in tables else None
     if placed is not None and everyone["flagged"] and (above := _first(where(placed, position="Above"))):
-        text += f" Of the flagged sentences, {words.percent(above['flagged'] / everyone['flagged'])} are above their guideline range."
+        over = words.percent(above["flagged"] / everyone["flagged"])
+        text += f" Of the flagged sentences, {over} are above their guideline range."
     yield Finding("Which sentences are especially lengthy?", text)
 
 
@@ -75,23 +76,25 @@ def _risk(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
     question = "Do legally irrelevant factors predict who gets one?"
     baseline = words.number(area["baseline"])
     if tables["risk_groups"].height == 1:
-        text = f"Not in these data. No factor helped, so everyone has the same risk (AUC 0.50; shuffled baseline {baseline})."
-        yield Finding(question, text)
+        text = "Not in these data. No factor helped, so everyone has the same risk"
+        yield Finding(question, f"{text} (AUC {words.number(area['estimate'])}, shuffled baseline {baseline}).")
         return
     text = (
         f"Given one flagged and one unflagged test case, a model of those factors alone ranks the flagged one higher "
-        f"{words.percent(area['estimate'])} of the time (AUC {words.number(area['estimate'])}, interval {words.span(area)})."
+        f"{words.percent(area['estimate'])} of the time "
+        f"(AUC {words.number(area['estimate'])}, interval {words.span(area)})."
     )
     low, high = (tables["risk_groups"].row(place, named=True) for place in (0, -1))
     if predicts(tables, options) and low["estimate"] is not None and high["estimate"] is not None:
-        text += f" In its highest risk group {share(high['estimate'])} are flagged, and in its lowest {share(low['estimate'])}."
+        text += f" In its highest risk group {share(high['estimate'])} are flagged,"
+        text += f" and in its lowest {share(low['estimate'])}."
     yield Finding(question, f"{'Yes' if predicts(tables, options) else 'Not that these data can show'}. {text}")
     shuffled = (
-        f"With the flags shuffled among like cases, which keeps any error in the thresholds and removes everything "
-        f"else, the AUC is {baseline} (range {words.span(area, low='baseline_low', high='baseline_high')})."
+        f"With the flags shuffled among like cases, which keeps any error that their thresholds share and removes "
+        f"everything else, the AUC is {baseline} (range {words.span(area, low='baseline_low', high='baseline_high')})."
     )
     if predicts(tables, options):
-        text = f"No. {shuffled} The actual AUC is higher than that can explain."
+        text = f"Not one that the recorded factors reveal. {shuffled} The actual AUC is higher than that can explain."
     else:
         text = f"It could be, or it could be chance. {shuffled} The actual AUC is not clearly higher."
     yield Finding("Is that only an error in the thresholds?", f"{text} {OMITTED}")
@@ -107,14 +110,14 @@ def _who(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
         rates.filter(clear).sort("low", "by", "group", descending=True).unique("by", keep="first", maintain_order=True)
     )
     told = [
-        f"{row['label']}: {row['group']}, {share(row['estimate'])} against {share(row['expected'])} expected."
+        f'{row["label"]} "{row["group"]}" ({share(row["estimate"])} flagged, {share(row["expected"])} expected)'
         for row in tops.head(6).iter_rows(named=True)
     ]
     text = "No group is flagged clearly more often than its mix of cases would lead one to expect."
     if told:
         text = (
-            "Within each factor, these groups stand out most from what their mix of cases would lead one to expect. "
-            f"Each is taken alone, so they overlap. {' '.join(told)}"
+            "Within each factor, this group stands furthest above what its mix of cases would lead one to expect: "
+            f"{'; '.join(told)}. Each factor is taken alone, so the groups overlap."
         )
     yield Finding("Who is flagged most often?", text)
 

@@ -67,7 +67,8 @@ class LikeCases:
             value = forecast.expected[rows] + residual * forecast.sd[rows]
             nearest = np.searchsorted((smoothed[1:] + smoothed[:-1]) / 2, value)
             # A case unlike the rest of its stratum may lie beyond all of its sentences.
-            answer[rows] = np.maximum(sentences[nearest] + value - value.clip(smoothed[0], smoothed[-1]), 0)
+            beyond = value - value.clip(smoothed[0], smoothed[-1])
+            answer[rows] = np.maximum(sentences[nearest] + beyond, 0)
         return answer
 
     def share_above(self, forecast: Forecast, sentence: np.ndarray, *, or_equal: bool = False) -> np.ndarray:

@@ -9,17 +9,18 @@ from scipy.special import pdtr, pdtrc
 
 from fairweigh.stats.intervals import holm, normal_interval, two_sided_p, wilson_interval
 from fairweigh.stats.logistic import fit_logistic
-from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.pooling import pooled_rates
+from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.roc import auc, roc_curve, tally
 from fairweigh.studies.grouping import Grouping, stacked
 from fairweigh.studies.sentences.options import SentencesOptions
-from fairweigh.studies.sentences.stage_two import StageTwo
+from fairweigh.studies.sentences.stage_two import Instrument, StageTwo
 
 RIDGE = 1 / 2.5**2  # A normal prior with SD 2.5, so that a category with no flags among the test rows has an interval.
 MOST_REFITTED = 400
 FEWEST_TO_POOL = 8  # Groups.
 ROC_POINTS = 41
+AVERAGE = "average"
 
 
 def auc_table(fits: Sequence[StageTwo], test: np.ndarray, level: float) -> pl.DataFrame:
@@ -71,12 +72,13 @@ def coefficients_table(fit: StageTwo, x: sparse.csr_array, test: np.ndarray, opt
     """Every term's lasso weight. A lasso gives no interval, so the chosen terms are fitted afresh to the test rows."""
     terms, weights = fit.instrument.terms, np.array(fit.instrument.coefficients)
     chosen, flagged = np.flatnonzero(weights), fit.flags.flagged[test]
-    refitted, se = np.full((2, len(weights)), np.nan)
+    contrasts, (refitted, se) = _contrasts(fit.instrument), np.full((2, len(weights)), np.nan)
     if 0 < len(chosen) <= MOST_REFITTED and 0 < flagged.sum() < len(flagged):
-        columns = x[np.flatnonzero(test)][:, chosen].toarray()
+        columns, contrast = x[np.flatnonzero(test)][:, chosen].toarray(), contrasts[np.ix_(chosen, chosen)]
         again = fit_logistic(columns, flagged, offset=None if fit.offset is None else fit.offset[test], ridge=RIDGE)
+        errors = np.sqrt(np.diag(contrast @ again.covariance[1:, 1:] @ contrast.T))
         enough = np.count_nonzero(columns, axis=0) >= max(options.min_cell, 1)
-        refitted[chosen], se[chosen] = np.where(enough, [again.coefficients[1:], again.se[1:]], np.nan)
+        refitted[chosen], se[chosen] = np.where(enough, [contrast @ again.coefficients[1:], errors], np.nan)
     limits = normal_interval(refitted, se, level=options.level)
     rows = []
     for parts in terms.parts:
@@ -88,16 +90,26 @@ def coefficients_table(fit: StageTwo, x: sparse.csr_array, test: np.ndarray, opt
                 ":".join(column for column, _ in parts),
                 None if others else level,
                 " together with ".join(described),
-                None if others or level is None else terms.design.levels[column][0],
+                None if others or level is None else terms.reference(column) or AVERAGE,
             )
         )
     schema = dict.fromkeys(("term", "by", "group", "label", "reference"), pl.String)
     return pl.DataFrame(rows, schema=schema, orient="row").with_columns(
         coefficient=weights,
-        odds_ratio=np.exp(weights),
+        odds_ratio=np.exp(contrasts @ weights),
         **{name: np.exp(values) for name, values in limits.columns().items()},
-        influence=np.abs(weights) * np.sqrt(np.maximum((x * x).mean(axis=0) - x.mean(axis=0) ** 2, 0)),
+        influence=np.abs(contrasts @ weights) * np.sqrt(np.maximum((x * x).mean(axis=0) - x.mean(axis=0) ** 2, 0)),
     )
+
+
+def _contrasts(instrument: Instrument) -> np.ndarray:
+    """From weights to log odds ratios. A factor with no reference category is measured against its own average."""
+    terms = instrument.terms
+    factors = np.array([parts[0][0] for parts in terms.parts], str)
+    centered = np.array(
+        [len(p) == 1 and p[0][1] is not None and not terms.reference(p[0][0]) for p in terms.parts], bool
+    )
+    return np.eye(len(factors)) - (np.equal.outer(factors, factors) & np.outer(centered, centered)) * instrument.means
 
 
 def rates_table(fit: StageTwo, groupings: Sequence[Grouping], options: SentencesOptions) -> pl.DataFrame:

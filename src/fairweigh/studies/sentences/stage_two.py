@@ -18,6 +18,7 @@ from fairweigh.studies.sentences.options import SentencesOptions
 from fairweigh.studies.sentences.stage_one import Flags, StageOne
 
 FEWEST_FOR_A_TERM = 20  # Training cases. A rarer category gets no weight of its own.
+MANY_LEVELS = 8
 CHANCE_LIMITS = (0.002, 0.6)
 BLOCK_CELLS = 4_000_000
 SHUFFLES, SHUFFLE_BLOCK = 999, 20
@@ -41,10 +42,24 @@ class Terms(BaseModel, frozen=True):
     def learn(cls, frame: pl.DataFrame, terms: tuple[str, ...], train: np.ndarray) -> Self:
         numeric = [column for column in columns_in(terms) if frame[column].dtype.is_numeric()]
         medians = {column: frame[column].filter(train).quantile(0.5, "lower") or 0.0 for column in numeric}
-        design = Design.learn(frame, terms)
+        design = Design.learn(frame, terms, drop_reference=False)
         every = cls(design=design, medians=medians, kept=range(len(design.names)))
         cases = np.bincount(every.matrix(frame.filter(train)).indices, minlength=len(every.kept))
-        return cls(design=design, medians=medians, kept=np.flatnonzero(cases >= FEWEST_FOR_A_TERM).tolist())
+        compared = [all(level is None or level != every.reference(name) for name, level in p) for p in every.parts]
+        return cls(
+            design=design, medians=medians, kept=np.flatnonzero((cases >= FEWEST_FOR_A_TERM) & compared).tolist()
+        )
+
+    def reference(self, column: str) -> str | None:
+        """The commonest of a few categories. Many have none, or the lasso would shrink all districts toward one."""
+        levels = self.design.levels.get(column, ())
+        return levels[0] if 0 < len(levels) < MANY_LEVELS else None
+
+    def rare(self, column: str) -> list[str]:
+        """The categories of a factor that were too rare to weigh."""
+        weighed = {parts[0][1] for parts in self.parts if len(parts) == 1 and parts[0][0] == column}
+        levels = self.design.levels.get(column, ()) if column in self.design.terms else ()
+        return [level for level in levels if level not in weighed and level != self.reference(column)]
 
     def matrix(self, frame: pl.DataFrame) -> sparse.csr_array:
         frame = frame.with_columns((pl.col(name) - median).fill_null(0) for name, median in self.medians.items())

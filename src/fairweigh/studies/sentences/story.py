@@ -14,7 +14,7 @@ from fairweigh.report.words import Row
 from fairweigh.studies.grouping import where
 from fairweigh.studies.sentences.findings import findings, limits, methods, predicts, share
 from fairweigh.studies.sentences.options import SentencesOptions
-from fairweigh.studies.sentences.risk_tables import FEWEST_TO_POOL
+from fairweigh.studies.sentences.risk_tables import AVERAGE, FEWEST_TO_POOL
 from fairweigh.studies.story import Story
 from fairweigh.studies.study import Tables
 
@@ -125,7 +125,8 @@ def _in_words(row: Row) -> str | None:
     change = f"{words.number(ratio, 1)} times the odds" if ratio >= 2 else None
     size = words.percent(abs(ratio - 1), 0 if abs(ratio - 1) >= 0.02 else 1)
     change = change or f"{size} {'higher' if ratio > 1 else 'lower'} odds"
-    return change + (f" {'of' if ratio >= 2 else 'than'} {row['reference']}" if row["reference"] else "")
+    against = "the average" if row["reference"] == AVERAGE else f'"{row["reference"]}"'
+    return change + (f" {'of' if ratio >= 2 else 'than'} {against}" if row["reference"] else "")
 
 
 def _weights(tables: Tables, options: SentencesOptions) -> Iterator[Block]:
@@ -135,7 +136,8 @@ def _weights(tables: Tables, options: SentencesOptions) -> Iterator[Block]:
     yield Heading("What the model weighs", 2)
     yield Text(
         f"The lasso gave weight to {chosen.height:,} of {tables['coefficients'].height:,} terms. Each compares a "
-        "category with the commonest one of its factor, with the other factors held fixed."
+        "category with the commonest one of its factor, or with the average where there are many, while the other "
+        "factors are held fixed."
         + " The model did no better than its baseline, so these weights may be noise."
         * (not predicts(tables, options))
     )
@@ -171,10 +173,9 @@ def _groups(tables: Tables) -> Iterator[Block]:
     if few := [rows for rows in factors if rows.height < FEWEST_TO_POOL]:
         rows = pl.concat(few)
         drawn = rows.filter(~pl.col("masked") & (pl.col("group") != "(missing)")).head(2 * MOST_DRAWN)
-        names = [f"{factor}: {group}" for factor, group in drawn.select("label", "group").rows()]
         alt = "The share flagged in each group with its interval, beside the share expected from its mix of cases."
         if drawn.height:
-            yield Chart("rates", "Share of sentences flagged", alt, _drawing("rates", drawn, names))
+            yield Chart("rates", "Share of sentences flagged", alt, _drawing("rates_by_factor", drawn))
         yield table("Rates by group", rows, {"Factor": label("label"), "Group": label("group"), **columns}, detail=True)
     for number, rows in enumerate((rows for rows in factors if rows.height >= FEWEST_TO_POOL), start=1):
         name, ranked = rows["label"][0], rows.sort("pooled", "group", descending=True, nulls_last=True)
@@ -187,7 +188,7 @@ def _groups(tables: Tables) -> Iterator[Block]:
             drawn = pl.concat([drawn.head(MOST_DRAWN // 2), drawn.tail(MOST_DRAWN // 2)])
         if drawn.height:
             alt = "The pooled share flagged in each group with its interval, beside the share expected."
-            drawing = _drawing("rates", drawn, drawn["group"].to_list())
+            drawing = _drawing("rates", drawn)
             yield Chart(f"rates_{number}", f"Share of sentences flagged: {name}", alt, drawing, caption)
         pooled = {"Pooled share": interval(share, "pooled", "pooled_low", "pooled_high")}
         yield table(f"Rates in full: {name}", ranked, {"Group": label("group"), **columns, **pooled}, detail=True)

@@ -1,4 +1,4 @@
-"""Strata of like cases: the leaves of one tree, split on the relevant factors to gather cases the model treats alike."""
+"""Strata of like cases: the leaves of one tree, which gathers the cases that the model treats alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Strata:
     def learn(
         cls, predictors: Sequence[Predictor], codes: np.ndarray, expected: np.ndarray, sd: np.ndarray, fewest: int
     ) -> Self:
-        """Each stratum has at least `fewest` cases. The sentences themselves play no part, so none is picked for noise."""
+        """Each stratum has at least `fewest` cases. The sentences play no direct part, lest noise pick the splits."""
         from sklearn.tree import DecisionTreeRegressor
 
         distinct, which = sorted_patterns(codes)

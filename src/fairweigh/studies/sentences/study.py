@@ -22,7 +22,7 @@ from fairweigh.studies.sentences.stage_two import FEWEST_FOR_A_TERM, StageTwo, T
 from fairweigh.studies.sentences.story import tell
 from fairweigh.studies.study import Analysis, Study
 
-MOST_R_HAT = 1.1
+MOST_R_HAT, MOST_GAP = 1.1, 0.02  # The gap is between chains' averages, in SDs of a sentence.
 
 
 def analyze(data: Data, options: SentencesOptions) -> Analysis:
@@ -93,12 +93,15 @@ def _notes(tables: dict[str, pl.DataFrame], two: StageTwo, options: SentencesOpt
         )
     elif not any(two.instrument.coefficients):
         yield Note("no_signal", "No irrelevant factor helped to predict a flag, so all risks are equal.")
-    if len(two.instrument.terms.kept) < len(two.instrument.terms.design.names):
+    if any(map(two.instrument.terms.rare, two.instrument.terms.design.levels)):
         yield Note(
             "rare_categories",
             f"Categories with fewer than {FEWEST_FOR_A_TERM} training cases get no weight of their own in stage two.",
         )
-    if (tables["diagnostics"]["r_hat"] > MOST_R_HAT).any():
+    # With many cases R-hat notices gaps of days between chains, so the gap must also be large enough to matter.
+    chains = tables["traces"].group_by("chain").mean().select("mean", "sd").to_numpy()
+    apart = np.ptp(chains, axis=0) > MOST_GAP * chains[:, 1].mean()
+    if (apart & (tables["diagnostics"]["r_hat"].fill_null(np.inf).to_numpy() > MOST_R_HAT)).any():
         yield Note(
             "not_converged",
             f"The chains of trees do not fully agree (R-hat over {MOST_R_HAT}). Thresholds are calibrated afterward "
