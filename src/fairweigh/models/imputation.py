@@ -41,9 +41,11 @@ class NeighborImputer:
         self._known = known.astype(float)
         self._values = np.where(known, training, 0.0)
         scaled = np.where(known, (training - self.means) / self.scales, 0.0)
-        self._expanded = np.hstack([self._known, -2 * scaled, scaled**2]).T
         # Columns that are blank in the same donors, such as the levels of one category, share their neighbors.
-        self._twins = np.unique(np.packbits(known, axis=0).T, axis=0, return_inverse=True)[1]
+        _, first, self._twins = np.unique(np.packbits(known, axis=0).T, axis=0, return_index=True, return_inverse=True)
+        self._by_twin = np.eye(len(first))[self._twins]
+        self._twins_known = self._known[:, first].T
+        self._expanded = np.vstack([self._twins_known, -2 * scaled.T, scaled.T**2])
 
     def fill(self, rows: np.ndarray) -> np.ndarray:
         """A copy of the rows with no blanks. A row's answer does not depend on the rows that come with it."""
@@ -58,8 +60,8 @@ class NeighborImputer:
         blank = np.isnan(rows)
         known = 1.0 - blank
         scaled = np.where(blank, 0.0, (rows - self.means) / self.scales)
-        shared = known @ self._known.T
-        distances = np.hstack([scaled**2, scaled, known]) @ self._expanded
+        shared = known @ self._by_twin @ self._twins_known
+        distances = np.hstack([scaled**2 @ self._by_twin, scaled, known]) @ self._expanded
         distances /= np.maximum(shared, 1)
         distances[shared == 0] = np.inf
         for twin in np.unique(self._twins[blank.any(axis=0)]):

@@ -27,12 +27,13 @@ class Fits:
         self, x: Matrix, trials: np.ndarray, events: np.ndarray, offset: np.ndarray | None, kind: Kind, tolerance: float
     ) -> None:
         self.x, self.offset, self.kind, self.tolerance = x, offset, kind, tolerance
+        self.across = x.T  # Transposing a sparse matrix anew would cost more than a small product.
         totals = trials.sum(axis=0)
         self.trials = trials / totals
         self.others = (trials - events) / totals
         self.rate = events.sum(axis=0) / totals
-        self.event_sums = (x.T @ (events / totals)).T
-        means, squares = (x.T @ self.trials).T, ((x * x).T @ self.trials).T
+        self.event_sums = (self.across @ (events / totals)).T
+        means, squares = (self.across @ self.trials).T, ((x * x).T @ self.trials).T
         variances = squares - means**2
         self.varies = variances > 1e-12 * squares
         self.scales = np.sqrt(np.where(self.varies, variances, 1.0))
@@ -110,14 +111,14 @@ class Fits:
         expected = np.multiply(trials, risk, out=spare)
         pull = np.empty_like(coefficients)
         pull[:, 0] = self.rate[fits] - np.einsum("ij->j", expected)
-        pull[:, 1:] = self.event_sums[fits] - (self.x.T @ expected).T
+        pull[:, 1:] = self.event_sums[fits] - (self.across @ expected).T
         return loss, pull, risk
 
     def _bend(self, fit: int, risk: np.ndarray) -> None:
         """Renew one fit's curvature, with the intercept profiled out by centering."""
         weights = self.trials[:, fit] * np.maximum(risk * (1 - risk), 1e-10)
         self.mass[fit] = weights.sum()
-        self.centers[fit] = self.x.T @ weights / self.mass[fit]
+        self.centers[fit] = self.across @ weights / self.mass[fit]
         gram = _gram(self.x, weights) - self.mass[fit] * np.outer(self.centers[fit], self.centers[fit])
         self.curvature[fit] = gram * np.outer(self.varies[fit], self.varies[fit])
 

@@ -9,7 +9,7 @@ from fairweigh.report import plots
 from fairweigh.report.theme import BLUE, GRAY, INK, LIGHT, ORANGE, as_percent, canvas, legend, series, wrapped
 from fairweigh.report.words import MASKED, number
 from fairweigh.studies.drift.cases import LATER, TRAINING
-from fairweigh.studies.drift.performance import TOP_QUARTILE
+from fairweigh.studies.drift.performance import THE_REST, TOP_QUARTILE
 from fairweigh.studies.drift.stability import NOISE, RETRAINED
 from fairweigh.studies.drift.view import REMEDY_NAMES, View
 from fairweigh.studies.grouping import overall, where
@@ -74,7 +74,9 @@ def trends(view: View) -> Figure:
 
 def _calibration_panels(view: View, panels: list[tuple[str, list[dict[str, str | None]]]], columns: int) -> Figure:
     """Each panel shows the bins and the slope of one or two samples."""
-    figure, all_axes = canvas(len(panels), columns=columns, height=2.45, sharex=True, sharey=True)
+    figure, all_axes = canvas(
+        len(panels), columns=columns, height=2.45 if len(panels) > 2 else 3.2, sharex=True, sharey=True
+    )
     bins = [view.of("calibration", **keys) for _, samples in panels for keys in samples]
     reach = pl.concat([rows[name] for rows in bins for name in ("predicted", "estimate")]).max() if bins else None
     top = min(1.0, 1.2 * float(reach or 1))  # type: ignore[arg-type]
@@ -92,7 +94,7 @@ def _calibration_panels(view: View, panels: list[tuple[str, list[dict[str, str |
             text = f"slope {number(slope['estimate'])}" if slope else MASKED if rows.height else "no cases"
             axes.text(0.04, 0.91 - 0.1 * line, text, transform=axes.transAxes, color=style["color"], size=8.5)
         axes.set_title(wrapped(title, 24), size=9)
-        axes.locator_params(nbins=4)
+        axes.locator_params(nbins=4, steps=[1, 2, 4, 5, 10])
     figure.supylabel("Had the outcome", size=9.5)
     for axes in all_axes[-columns:]:
         axes.set_xlabel("Predicted risk")
@@ -118,19 +120,21 @@ def calibration(view: View) -> Figure:
 
 def calibration_by_model(view: View) -> Figure:
     panels = [(view.name(model), [_keys(model, TRAINING), _keys(model, LATER)]) for model in view.models[:MOST_PANELS]]
-    return _calibration_panels(view, panels, 4)
+    return _calibration_panels(view, panels, 2 if len(panels) in (2, 4) else 3)
 
 
 def calibration_by_group(view: View) -> Figure:
-    groups = view.of("performance", model=view.lead, metric="slope", sample=LATER, cohort=None).drop_nulls(
-        ["by", "estimate"]
+    cohort = view.group_cohort()
+    groups = view.of("performance", model=view.lead, metric="slope", sample=LATER, cohort=cohort)
+    groups = groups.drop_nulls(["by", "estimate"]).filter(pl.col("group") != THE_REST)
+    largest = (pl.col("n").rank("ordinal", descending=True) < MOST_PANELS) & (
+        pl.col("n") >= pl.col("n").max().clip(0, 100)
     )
-    groups = groups.filter(pl.col("group") != "the rest")
-    kept = (pl.col("n").rank("ordinal", descending=True) < MOST_PANELS) | (pl.col("group") == TOP_QUARTILE)
-    panels = [
-        (view.who(row), [_keys(view.lead, sample, None, row["by"], row["group"]) for sample in (TRAINING, LATER)])
-        for row in groups.filter(kept).iter_rows(named=True)
-    ]
+    panels = []
+    for row in groups.filter(largest | (pl.col("group") == TOP_QUARTILE)).iter_rows(named=True):
+        who = row["by"], row["group"]
+        title = row["group"] if len(view.options.by) == 1 and row["by"] == view.options.by[0] else view.who(row)
+        panels.append((title, [_keys(view.lead, TRAINING, None, *who), _keys(view.lead, LATER, cohort, *who)]))
     return _calibration_panels(view, panels, 3)
 
 
@@ -153,7 +157,8 @@ def roc(view: View) -> Figure:
                 axes.text(
                     0.97, 0.16 - 0.11 * line, f"AUC {number(area['estimate'])}", color=color, ha="right", size=8.5
                 )
-        axes.set_title(wrapped(view.name(model), 20), size=9)
+        axes.set_title(wrapped(view.name(model), 18), size=8.5)
+        axes.tick_params(labelsize=8)
         axes.set(aspect="equal", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         axes.label_outer()
     legend(figure)

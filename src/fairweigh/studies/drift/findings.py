@@ -29,7 +29,7 @@ def findings(view: View) -> list[Finding]:
 def _verdict(view: View) -> list[str]:
     raised, checks = view.alerts(*_STALE), view.tables["alerts"]
     if checks["alert"].count() == 0:
-        return ["There are too few cases to say."]
+        return ["The cohorts are too small to say."]
     if view.monitoring:  # A better AUC is a change, but not staleness.
         raised = raised.filter((pl.col("check") != AUC) | (pl.col("estimate") < 0))
     if not raised.height:
@@ -74,7 +74,7 @@ def _size(view: View) -> list[str]:
         row["estimate"] for model in view.models if (row := view.measure("overprediction", LATER, cohort, model=model))
     ]
     if len(others) > 1:
-        low, high = too_far(min(others)), too_far(max(others))
+        low, high = map(too_far, sorted([min(others), max(others)], key=abs))
         spread = f"were all {low}" if low == high else f"ranged from {low} to {high}"
         sentences.append(f"That is the {view.name(view.lead).lower()}; the {len(others)} models tried {spread}.")
     return sentences
@@ -126,27 +126,29 @@ def _retraining(view: View) -> list[str]:
 
 
 def _groups(view: View) -> list[str]:
-    sentences = []
-    errors = view.of("performance", model=view.lead, metric="overprediction", sample=LATER, cohort=None)
+    sentences, cohort = [], view.group_cohort()
+
+    def then_and_now(row: Row) -> str:
+        before = view.measure("overprediction", TRAINING, by=row["by"], group=row["group"])
+        return too_far(row["estimate"]) + (f" (before, {too_far(before['estimate'])})" if before else "")
+
+    errors = view.of("performance", model=view.lead, metric="overprediction", sample=LATER, cohort=cohort)
     for by in dict.fromkeys([*view.options.by, *filter(None, [view.options.high_risk])]):
         rows = where(errors, by=by).drop_nulls("low").sort("n", descending=True, maintain_order=True)
         if rows.height:
-            shown = [f"{too_far(row['estimate'])} for {row['group']}" for row in rows.head(4).iter_rows(named=True)]
-            which = "among the largest groups of" if rows.height > 4 else "by"
-            sentences.append(f'Taken {which} "{view.options.label(by)}", risks were {listed(shown)}.')
+            shown = [f'for "{row["group"]}", {then_and_now(row)}' for row in rows.head(3).iter_rows(named=True)]
+            which = "In the largest groups of" if rows.height > 3 else "By"
+            sentences.append(f'{which} "{view.options.label(by)}", risks were: {"; ".join(shown)}.')
     raised = view.alerts(CALIBRATION).drop_nulls("by").unique(["by", "group"], maintain_order=True)
     if raised.height:
-        sentences.append(
-            f"The change is more than chance for {listed(map(view.who, raised.head(6).iter_rows(named=True)))}."
-        )
+        several = raised["by"].n_unique() > 1 or len(sentences) > 1
+        names = [f'"{view.who(row) if several else row["group"]}"' for row in raised.iter_rows(named=True)]
+        sentences.append(f"The change is more than chance for {listed(names)}.")
     elif sentences:
         sentences.append("No single group's change is beyond chance; small groups' figures are rough.")
-    if top := view.measure("overprediction", LATER, by=PREDICTED_RISK, group=TOP_QUARTILE):
-        sentences.append(
-            f"For those rated in the top quarter by the {view.earlier} period's standard, risks were "
-            f"{too_far(top['estimate'])} (interval: {too_far_span(top)})."
-        )
-    return [f"These figures are for {view.span(LATER)}.", *sentences] if sentences else []
+    if top := view.measure("overprediction", LATER, cohort, by=PREDICTED_RISK, group=TOP_QUARTILE):
+        sentences.append(f"For those rated in the riskiest quarter, risks were {then_and_now(top)}.")
+    return [f"These figures are for {cohort or view.span(LATER)}.", *sentences] if sentences else []
 
 
 def _sources(view: View) -> list[str]:
@@ -229,36 +231,38 @@ def _remedy(view: View) -> list[str]:
     if not chosen:
         return []
     opening = f"Each kind of update was replayed over {_cohorts(view.tables['backtest'])}, using only earlier outcomes."
+    if view.options.follow_up is None:
+        opening += " This assumes that each cohort's outcomes were known as soon as it ended."
     if chosen["remedy"] == NOTHING:
         return [opening, "None did clearly better than doing nothing.", *_placed(view, NOTHING, None, "With no update")]
     unit = "cohort" if view.options.period == "year" else view.options.period
-    often = f"every {unit}" if chosen["every"] == 1 else f"every {chosen['every']} {unit}s"
+    often = f"before each new {unit}" if chosen["every"] == 1 else f"every {chosen['every']} {unit}s"
     sentences = [opening, f"{REMEDY_NAMES[chosen['remedy']]} {often} was the least work that did about as well as any."]
     stale = view.one("remedies", model=view.lead, remedy=NOTHING)
     if stale and stale["slope"] and chosen["slope"]:
         left, before = (too_far(100 * (1 / row["slope"] - 1)) for row in (chosen, stale))
         cured = chosen["slope_low"] is not None and chosen["slope_low"] <= 1 <= chosen["slope_high"]
-        rest = "What is left is within chance." if cured else "It would not have closed the gap."
+        rest = "What is left is within chance." if cured else "Some of the gap would have remained."
         sentences.append(f"Risks would have been {left}, against {before} with no update. {rest}")
     updated = _placed(view, chosen["remedy"], chosen["every"], "With the update")
-    return [*sentences, *_placed(view, NOTHING, None, "With no update"), *updated]
+    return [*sentences, *_placed(view, NOTHING, None, "Judged by how each cohort turned out, with no update"), *updated]
 
 
 def _placed(view: View, remedy: str, every: int | None, opening: str) -> list[str]:
-    above, below = (
-        view.one("placements", model=view.lead, remedy=remedy, every=every, side=side) for side in ("above", "below")
-    )
+    keys = {"model": view.lead, "remedy": remedy, "every": every}
+    above, below = (view.one("placements", side=side, **keys) for side in ("above", "below"))
     if not (above and below):
         return []
-    if remedy != NOTHING:
-        return [
-            (
-                f"{opening}, about {count(above['estimate'])} would have been wrongly above and "
-                f"{count(below['estimate'])} wrongly below."
-            )
-        ]
+
+    def cases(row: Row) -> str:
+        return (
+            "no cases" if row["high"] == 0 else f"about {counted(round(row['estimate']), 'case')} ({span(row, count)})"
+        )
+
+    line = f"a risk of {percent(above['threshold'])}" if remedy == NOTHING else "that line"
     return [
-        f"{opening}, about {count(above['estimate'])} cases ({span(above, count)}) were rated at or above a risk of "
-        f"{percent(above['threshold'])} when their cohort's results put them below it, and about "
-        f"{count(below['estimate'])} ({span(below, count)}) were wrongly rated below it."
+        (
+            f"{opening}, {cases(above)} would have been wrongly rated at or above {line}, and {cases(below)} wrongly "
+            "below it."
+        )
     ]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from fairweigh.data.source import MISSING
+from fairweigh.errors import InputError
 from fairweigh.notes import Note
 from fairweigh.report.words import plain
 from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_interval
@@ -29,7 +30,10 @@ def scored_model(cases: Cases, options: DriftOptions) -> tuple[Model, list[Note]
     given = cases.frame["score"].to_numpy()
     score, baseline = given if options.higher == "riskier" else -given, given[cases.training.rows]
     notes = []
-    if given.min() >= 0 and given.max() <= 1 and (baseline % 1).any():
+    fractions = bool(given.min() >= 0 and given.max() <= 1)
+    if options.score_is == "risk" and not fractions:
+        raise InputError(f'"{options.score}" holds values outside 0 to 1, so it is not a risk.', option="score_is")
+    if options.score_is == "risk" or (options.score_is is None and fractions and (baseline % 1).any()):
         risk = (given if options.higher == "riskier" else 1 - given).clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)
         text = "Scores lie between 0 and 1, so they are read as the tool's own statement of each person's risk."
         notes.append(Note("score_is_risk", text))

@@ -55,6 +55,11 @@ class DriftOptions(Options):
         min_length=1,
     )
     higher: Literal["riskier", "safer"] = option("What a higher score means.", "riskier", advanced=True)
+    score_is: Literal["points", "risk"] | None = option(
+        "Whether the score is itself a probability. By default, it is if it is a fraction between 0 and 1.",
+        None,
+        advanced=True,
+    )
     categorical: Columns = option("Predictors whose numbers are codes of categories.", (), advanced=True)
     allow: Columns = option("Predictors to keep though they seem to give the outcome away.", (), advanced=True)
     folds: int = option("Folds of each cross-validation.", 10, advanced=True, ge=3, le=20)
@@ -81,7 +86,7 @@ class DriftOptions(Options):
             column = getattr(self, role)
             message = f'"{column}" is the {role}, so it cannot also be used to predict. Leave it out.'
             self.require(column is None or column not in used, message, "score" if self.score else "predictors")
-        for name in ("category", "looks"):
+        for name in ("category", "looks", "score_is"):
             self.require(self.score or getattr(self, name) is None, f"{name} goes with score, not predictors.", name)
         self.require(self.follow_up or not self.as_of, "as_of needs follow_up, the length of follow-up.", "follow_up")
         self.require(

@@ -17,7 +17,7 @@ from fairweigh.studies.drift.learners import Model
 from fairweigh.studies.drift.options import DriftOptions
 from fairweigh.studies.grouping import Grouping, stacked
 
-PREDICTED_RISK, TOP_QUARTILE = "predicted risk", "top quartile"
+PREDICTED_RISK, TOP_QUARTILE, THE_REST = "predicted risk", "top quartile", "the rest"
 _RENAMED = {"intercept": "logistic_intercept", "slope": "logistic_slope"}
 
 
@@ -31,7 +31,7 @@ def top_quartile(model: Model, cases: Cases) -> Grouping:
     scores = model.score[cases.training.rows]
     cut = np.quantile(scores, 0.75, method="higher")
     top = model.score > cut if cut == scores.min() else model.score >= cut
-    return Grouping(PREDICTED_RISK, [TOP_QUARTILE, "the rest"], (~top).astype(np.int32))
+    return Grouping(PREDICTED_RISK, [TOP_QUARTILE, THE_REST], (~top).astype(np.int32))
 
 
 def performance(models: list[Model], cases: Cases, options: DriftOptions) -> pl.DataFrame:
@@ -65,7 +65,7 @@ def _measures(model: Model, cases: Cases, rows: np.ndarray, level: float) -> dic
 
 
 def curves(models: list[Model], cases: Cases, options: DriftOptions) -> dict[str, pl.DataFrame]:
-    """The `calibration` and `roc` tables. Groups are drawn only for whole samples, where they have enough people."""
+    """The `calibration` and `roc` tables. Groups are binned only for the whole samples and for the last cohort."""
     calibration, roc = [], []
     for model in models:
         for keys, rows in _plotted(model, cases):
@@ -83,9 +83,9 @@ def curves(models: list[Model], cases: Cases, options: DriftOptions) -> dict[str
 
 
 def _plotted(model: Model, cases: Cases) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
-    for period in (cases.training, cases.later):
+    for period in (cases.training, cases.later, cases.cohorts[-1]):
         yield from parts(period, [*cases.groupings, top_quartile(model, cases)])
-    for period in cases.later_cohorts:
+    for period in cases.later_cohorts[:-1]:
         yield from parts(period, cases.groupings[:1])
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from fairweigh.report.blocks import Block, Chart, Heading, Text
-from fairweigh.report.tables import Cell, interval, label, rows_table, table, value
-from fairweigh.report.words import Row, Style, count, number, p_value, percent, points
+from fairweigh.report.tables import Cell, interval, label, rows_table, side_by_side, table, value
+from fairweigh.report.words import Row, Style, count, listed, number, p_value, percent, points
 from fairweigh.studies.drift.cases import LATER, TRAINING
 from fairweigh.studies.drift.stability import NOISE, OTHER_METHOD, RETRAINED
 from fairweigh.studies.drift.view import REMEDY_NAMES, View, too_far
@@ -51,25 +51,22 @@ def _text(word: Callable[[Row], str]) -> Cell:
     return Cell(word, numeric=False)
 
 
-def _side_by_side(rows: pl.DataFrame, keys: list[str], across: str) -> pl.DataFrame:
-    """A row per key, with the columns `NAME`, `NAME low` and `NAME high` for each value of `across`."""
-    wide = rows.group_by(keys, maintain_order=True).agg(pl.col("n").first(), pl.col("masked").any())
-    for (name,), part in rows.group_by(across, maintain_order=True):
-        columns = {str(name): "estimate", f"{name} low": "low", f"{name} high": "high"}
-        wide = wide.join(part.select(*keys, **columns), on=keys, how="left", nulls_equal=True, maintain_order="left")
-    return wide
+def _wide(rows: pl.DataFrame, keys: list[str], across: str) -> pl.DataFrame:
+    """A row per key, with an estimate and limits for each value of `across`."""
+    names = {name: name for name in rows[across].unique(maintain_order=True)}
+    return side_by_side(rows, [*keys, "n"], across, names, number)[0]
 
 
 def _limits(name: str, style: Style = number) -> Cell:
-    return interval(style, name, f"{name} low", f"{name} high")
+    return interval(style, f"estimate {name}", f"low {name}", f"high {name}")
 
 
 def _plain_columns() -> dict[str, Cell]:
     return {
         "Cases": value("n", count),
-        "Predicted": value("expected", percent),
-        "Observed": value("observed", percent),
-        "Risks were": value("overprediction", too_far),
+        "Predicted": value("estimate expected", percent),
+        "Observed": value("estimate observed", percent),
+        "Risks were": value("estimate overprediction", too_far),
         "Slope": _limits("slope"),
         "AUC": _limits("auc"),
     }
@@ -83,14 +80,14 @@ def _calibration(view: View) -> Iterator[Block]:
         f"Predicted and observed rates of {view.outcome}",
         f"{view.name(view.lead)}. Bars are {view.level} intervals.",
     )
-    wide = view.shown(_side_by_side(overall(view.tables["performance"]), _WHO, "metric"))
+    wide = view.shown(_wide(overall(view.tables["performance"]), _WHO, "metric"))
     yield table(
         f"{view.name(view.lead)}, cohort by cohort",
         where(wide, model=view.lead),
         {"Cohort": _text(view.when), **_plain_columns()},
-        caption="The slope is what happened divided by what was predicted, with more weight on higher risks: 1 is right, and "
-        "under 1 means that risks were too high. The AUC is how often a case with the outcome was rated riskier than "
-        f"one without. In parentheses are {view.level} intervals.",
+        caption="The slope is what happened divided by what was predicted, weighted to higher risks: 1 is right, "
+        "and under 1 means that risks were too high. The AUC is how often a case with the outcome was rated riskier "
+        f"than one without. In parentheses are {view.level} intervals.",
         main=True,
     )
     yield _chart(
@@ -181,7 +178,7 @@ def _ranking(view: View) -> Iterator[Block]:
         for title, metric, style in ("Top quarter in common", "overlap", percent), ("Spearman", "spearman", number):
             columns[title] = _limits(f"{RETRAINED} {metric}", style)
             columns |= {f"{title}, noise alone": _limits(f"{NOISE} {metric}", style)} if view.options.resamples else {}
-        wide = _side_by_side(ranks.filter(pl.col("against") != OTHER_METHOD), _WHO, "name")
+        wide = _wide(ranks.filter(pl.col("against") != OTHER_METHOD), _WHO, "name")
         yield table("The old model against a retrained one", wide, columns, detail=True)
     if (methods := where(ranks, against=OTHER_METHOD)).height:
         columns = {
@@ -190,31 +187,27 @@ def _ranking(view: View) -> Iterator[Block]:
             "The other": label("other", style=view.name),
         }
         columns |= {"Top quarter in common": _limits("overlap", percent), "Spearman": _limits("spearman")}
-        yield table(
-            "The models against one another", _side_by_side(methods, [*_WHO, "other"], "metric"), columns, detail=True
-        )
+        yield table("The models against one another", _wide(methods, [*_WHO, "other"], "metric"), columns, detail=True)
 
 
 def _groups(view: View) -> Iterator[Block]:
-    rows = view.tables["performance"].drop_nulls("by")
+    rows, cohort = view.of("performance", model=view.lead).drop_nulls("by"), view.group_cohort()
+    when = cohort or view.span(LATER)
     yield Heading("Groups")
-    if where(rows, model=view.lead, metric="slope", sample=LATER, cohort=None)["estimate"].count():
-        yield _chart(
-            view,
-            "calibration_by_group",
-            "Calibration within groups",
-            f"{view.name(view.lead)}. Later cohorts are {view.span(LATER)}.",
+    if where(rows, metric="slope", sample=LATER, cohort=cohort)["estimate"].count():
+        caption = f"{view.name(view.lead)}, in the {view.earlier} period and in {when}."
+        yield _chart(view, "calibration_by_group", "Calibration within groups", caption)
+    wide = _wide(rows, _WHO, "metric")
+    for part in where(wide, sample=LATER, cohort=cohort).partition_by("by", maintain_order=True):
+        title = f"By {view.options.label(part['by'][0])}, {when}"
+        shown = part.filter(~pl.col("masked"))
+        caption = f"Masked: {listed(part.filter('masked')['group'])}." if 0 < shown.height < part.height else ""
+        yield table(
+            title, shown if shown.height else part, {"Group": label("group"), **_plain_columns()}, caption=caption
         )
-    wide = _side_by_side(where(rows, model=view.lead), _WHO, "metric")
     columns = {"Group": _text(view.who), "Cohort": _text(view.when), **_plain_columns()}
-    yield table(
-        f"Groups in {view.span(LATER)}",
-        where(wide, sample=LATER, cohort=None),
-        {k: v for k, v in columns.items() if k != "Cohort"},
-    )
-    yield table(
-        "Groups, cohort by cohort", view.shown(wide).sort("by", "group", maintain_order=True), columns, detail=True
-    )
+    by_group = view.shown(wide).sort("by", "group", maintain_order=True)
+    yield table("Groups, cohort by cohort", by_group, columns, detail=True)
 
 
 def _changes(view: View) -> Iterator[Block]:
@@ -242,8 +235,8 @@ def _changes(view: View) -> Iterator[Block]:
         "coefficients",
         "How each risk factor's weight changed",
         (
-            "A bar that crosses the dashed line is no evidence of change. Categories are compared with the commonest "
-            "one, and numbers count per unit."
+            "Among many bars, an occasional one misses the dashed line by chance. Categories are compared with the "
+            "commonest one, and numbers count per unit."
         ),
     )
 
@@ -274,9 +267,7 @@ def _remedies(view: View) -> Iterator[Block]:
         "On the left, each update is made before every cohort. On the right, higher is better.",
     )
     keys = ["model", "remedy", "every"]
-    placed = _side_by_side(view.tables["placements"], keys, "side").select(
-        *keys, pl.col("^(above|below).*$"), hidden="masked"
-    )
+    placed = _wide(view.tables["placements"], keys, "side").select(*keys, pl.col("^.* (above|below)$"), hidden="masked")
     wide = (
         view.tables["remedies"]
         .join(placed, on=keys, nulls_equal=True, maintain_order="left")

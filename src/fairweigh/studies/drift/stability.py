@@ -29,7 +29,7 @@ def retrainable(cases: Cases, options: DriftOptions) -> tuple[list[Period], list
 
     def enough(period: Period) -> bool:
         event, fold = cases.event[period.rows], cases.fold[period.rows]
-        return min(event.sum(), (~event).sum()) >= LEAST_EVENTS and len(np.unique(fold)) == options.folds
+        return min(int(event.sum()), int((~event).sum())) >= LEAST_EVENTS and len(np.unique(fold)) == options.folds
 
     periods = [period for period in cases.later_cohorts if enough(period)]
     small = [str(period.cohort) for period in cases.later_cohorts if period not in periods]

@@ -91,7 +91,7 @@ def _shared(view: View) -> list[str]:
     ]
     if "remedies" in view.tables:
         refits = (
-            f" The recent window is {options.window} cohorts, and recency weights halve every "
+            f" The recent window is {options.window} cohorts, and the half-life of recency weights, in cohorts, is "
             f"{plain(options.half_life)}."
         )
         methods.append(

@@ -13,12 +13,14 @@ _SAME_PEOPLE = Follow.same("performance", *_WHO)
 _SAME_PERIOD = Follow.same("periods", *_TIME)
 _BASELINE = Follow.same("baseline", "by", "group", "category")
 
+# Only `periods` adds the two samples together. No table gives a group's total over both, and to treat that total as
+# known would mask far more than is needed.
 DISCLOSURE = {
-    "performance": Disclosure((*_WHO, "metric"), splits=(_TIME,)),
     "periods": Disclosure(_TIME, splits=(_TIME,)),
-    "baseline": Disclosure((*_TIME, "by", "group", "category"), splits=(_TIME, "category"), published=False),
-    "categories": Disclosure((*_TIME, "category"), splits=(_TIME, "category")),
-    "scores": Disclosure(_TIME, splits=(_TIME,)),
+    "performance": Disclosure((*_WHO, "metric"), splits=("cohort",), follows=(_SAME_PERIOD,)),
+    "baseline": Disclosure((*_TIME, "by", "group", "category"), splits=("category",), published=False),
+    "categories": Disclosure((*_TIME, "category"), splits=("cohort", "category"), follows=(_SAME_PERIOD,)),
+    "scores": Disclosure(_TIME, splits=("cohort",), follows=(_SAME_PERIOD,)),
     # Bins are joined until none is under `min_cell`, so they need only follow the people whom they divide.
     "calibration": Disclosure((*_WHO, "bin"), count=None, follows=(_SAME_PEOPLE,)),
     "roc": Disclosure((*_WHO, "point"), count=None, follows=(_SAME_PEOPLE,)),

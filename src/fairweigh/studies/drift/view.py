@@ -9,6 +9,7 @@ from fairweigh.report import words
 from fairweigh.report.words import Row
 from fairweigh.studies.drift.cases import LATER, TRAINING
 from fairweigh.studies.drift.options import DriftOptions
+from fairweigh.studies.drift.performance import PREDICTED_RISK
 from fairweigh.studies.grouping import overall, where
 
 METHOD_NAMES = {"logistic": "Logistic regression", "lasso": "Lasso", "ridge": "Ridge", "forest": "Random forest"}
@@ -51,6 +52,8 @@ class View:
         return f"{self.span(row['sample'])} ({self.earlier if row['sample'] == TRAINING else 'all later'})"
 
     def who(self, row: Row) -> str:
+        if row["by"] == PREDICTED_RISK:
+            return f"Predicted risk: {row['group']}"
         return "Everyone" if row["by"] is None else f"{self.options.label(row['by'])}: {row['group']}"
 
     def name(self, model: str) -> str:
@@ -87,6 +90,16 @@ class View:
     def latest(self) -> str | None:
         """The last cohort whose calibration can be shown, or None for all later cohorts together."""
         return next((one for one in reversed(self.later_cohorts) if self.measure("overprediction", LATER, one)), None)
+
+    def group_cohort(self) -> str | None:
+        """None, for all later cohorts together, unless masking leaves more of the groups visible in the latest one."""
+
+        def visible(cohort: str | None) -> int:
+            rows = self.of("performance", model=self.lead, metric="observed", sample=LATER, cohort=cohort)
+            large = rows.drop_nulls("by").filter(pl.col("n") >= 0.05 * pl.col("n").max())
+            return large.height
+
+        return max([None, self.cohorts[-1]], key=visible)
 
     def shown(self, table: pl.DataFrame) -> pl.DataFrame:
         """The training sample as a whole and each later cohort, with their total where there are several."""
