@@ -84,6 +84,10 @@ def test_labels_and_ids_are_kept_as_typed(source):
     assert table.groups("record").to_list() == ["None", "Felony", "NA", "Felony", "Felony"]
 
 
+def test_whole_numbers_saved_with_a_point_are_the_same_ids():
+    assert column("77.0", "77", "7.10", "77\x00").ids("x").to_list() == ["77", "77", "7.10", "77"]
+
+
 def test_spss_labels_and_declared_missing_codes(tmp_path):
     data = pd.DataFrame({"fta": [1.0, 2.0, 99.0]})
     labels = {"fta": {1: "Yes", 2: "No"}}

@@ -58,6 +58,11 @@ class Source:
         return self.table.frame.height
 
     @property
+    def missing(self) -> list[str]:
+        """The further values that mean unknown, in lower case."""
+        return self._missing
+
+    @property
     def row_numbers(self) -> pl.Series:
         """Each row's number as a spreadsheet would show it."""
         numbers = self.table.row_numbers
@@ -130,7 +135,9 @@ class Source:
                 option="date_order",
             ) from None
         if (unfit := self._unfit(column, dates)).any():
-            self.refuse(column, unfit, "must hold dates", "Write them as 2024-03-31, with four-digit years.")
+            self.refuse(
+                column, unfit, "must hold dates", "Format them as dates, such as 2024-03-31, with four-digit years."
+            )
         return dates
 
     def events(self, column: str, event: str | Sequence[str] = (), *, option: str = "event") -> pl.Series:
@@ -166,7 +173,9 @@ class Source:
         values, counts = self.raw(column), self._counted(column)
         self._check_levels(column, counts.height, most)
         counts = counts.with_columns(label=self._labeled(column, counts["text"])).with_columns(
-            pl.col("label").first().over(pl.col("label").str.to_lowercase().str.replace_all(r"\s+", " "))
+            pl.col("label")
+            .first()
+            .over(pl.col("label").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " "))
         )
         if isinstance(values.dtype, pl.Enum):
             ordered = counts.sort("value")["label"].to_list()

@@ -14,6 +14,7 @@ NO = ("0", "false", "f", "no", "n")
 # What software writes for a blank number or date. As labels these stay, since NA may name a group.
 NO_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "#null!", "<na>", ".", "\\n")
 
+_PADDING = " \t\r\n\x00\xa0\u200b\u3000\ufeff"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+(?:[{}]\d*)?$"
 _TIME = r"(?i)(?:t|[\s:,]+)\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[+-]\d{2}:?\d{2})?$"
 
@@ -90,9 +91,9 @@ def _parsed(text: pl.Series, *layouts: str) -> pl.Series:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Values as a person would type them, so that 1.0 from SPSS and 1 from a CSV are one label."""
-    if values.dtype.is_float():
-        values = values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    text = values.cast(pl.String).str.strip_chars()
+    text = (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String).str.strip_chars(_PADDING)
+    if text.str.ends_with(".0").any():
+        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
     return text.set(text.eq_missing(""), None)
 
 

@@ -12,7 +12,7 @@ def fold_numbers(
 ) -> np.ndarray:
     """Each row's fold, with the people who had the true/false `event` dealt evenly among the folds."""
     unit, had_event = _units(event, person)
-    with_event, without = int(had_event.sum()), len(np.unique(unit[~np.asarray(event, bool)]))
+    with_event, without = int(had_event.sum()), np.count_nonzero(np.bincount(unit[~np.asarray(event, bool)]))
     if min(with_event, without) < folds:
         raise InputError(
             f"{folds} folds need at least {folds} people with the outcome and {folds} without, but there are "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,8 @@ def stacked(parts: Iterable[pl.DataFrame | Mapping[str, Any]]) -> pl.DataFrame:
     """One table from parts, each a frame, a row, or columns among which single values are repeated."""
     frames: list[pl.DataFrame] = []
     for is_frame, run in groupby(map(_rows_or_frame, parts), key=lambda part: isinstance(part, pl.DataFrame)):
-        frames += run if is_frame else [pl.DataFrame([row for rows in run for row in rows], infer_schema_length=None)]
+        found = list(run)
+        frames += found if is_frame else [pl.DataFrame(list(chain.from_iterable(found)), infer_schema_length=None)]
     table = pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame()
     return table.with_columns(pl.selectors.by_dtype(pl.Null).cast(pl.String))
 
@@ -82,4 +83,4 @@ def overall(table: pl.DataFrame) -> pl.DataFrame:
 
 def where(table: pl.DataFrame, **values: Any) -> pl.DataFrame:
     """The rows with these values, among which None matches null."""
-    return table.filter(pl.col(column).eq_missing(value) for column, value in values.items())
+    return table.filter(True, *(pl.col(column).eq_missing(value) for column, value in values.items()))

@@ -45,7 +45,7 @@ class View:
             return pl.DataFrame(schema={"by": pl.String, "estimate": pl.Float64, "masked": pl.Boolean})
         table = self.tables[name]
         keys = {key: value for key, value in (("score", self.score), ("outcome", self.outcome)) if key in table.columns}
-        return where(table, **keys, **values) if keys or values else table
+        return where(table, **keys, **values)
 
     def everyone(self, name: str, **values: Any) -> pl.DataFrame:
         return overall(self.table(name, **values))
