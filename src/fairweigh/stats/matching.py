@@ -127,7 +127,7 @@ def reuse_variance(matches: Matches, noise: Floats, averaged: NDArray[np.bool_])
     """What using a donor's outcome more than once adds to the variance of a sum over matched people.
 
     A mean of m matched values v has variance (sum of (v - mean)^2 + this) / m^2 (Abadie and Imbens, 2006, theorem 7,
-    with ties as in Abadie, Drukker, Herr and Imbens, 2004). `averaged` marks donors whose own outcome is in the sum too.
+    with ties as in Abadie, Drukker, Herr and Imbens, 2004). `averaged` marks donors who are in the sum too.
     """
     uses = matches.uses()
     return float((uses**2 - matches.uses(2) + 2 * uses * averaged) @ noise)

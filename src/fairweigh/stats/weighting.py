@@ -98,7 +98,7 @@ def entropy_weights(x: Floats, donors: Mask, target: Mask) -> Floats | None:
 
 
 def entropy_balanced(x: Floats, outcome: Floats, target: Mask, weights: Floats) -> Mean:
-    """The donors' mean under `entropy_weights`, whose influence is that of a weighted regression (Zhao and Percival, 2017)."""
+    """The donors' mean under `entropy_weights`. Its influence is a weighted regression's (Zhao and Percival, 2017)."""
     fitted = x @ _solve(_gram(x, weights), (weights * outcome) @ x)
     return plain_mean(fitted, target) + plain_mean(outcome - fitted, weights)
 

@@ -240,7 +240,7 @@ def test_events_averted():
 
 
 def test_the_tipping_point_by_hand():
-    # Participants' rate is .2 and the others' .3. At a factor of 1.5, .3 can fall to the greater of .3 / 1.5 and 1 - .7 * 1.5.
+    # Participants' rate is .2 and the others' .3. At a factor of 1.5, .3 can fall to .3 / 1.5.
     result = tiny([30] * 2_000, [1] * 1_000 + [0] * 1_000, [1] * 200 + [0] * 800 + [1] * 300 + [0] * 700)
     tipping = result.tables["tipping"].row(0, named=True)
     assert tipping["strength"] == pytest.approx(1.5, abs=1e-3)
@@ -298,6 +298,16 @@ def test_a_predictor_that_records_the_outcome_is_pointed_out():
 def test_bad_input_names_the_cause(run, options, message):
     with pytest.raises(fw.InputError, match=message):
         run(**options)
+
+
+def test_one_loss_does_not_give_away_a_smaller_one():
+    lone = (pl.col("joined") == 1) & (pl.col("age") > 45)
+    data = CASES.with_columns(county=lone, age=pl.when(pl.col("person") > 3).then("age"))
+    report = effect(data, predictors=["age", "county"]).report
+    assert report.tables["no_counterpart"]["masked"].all()
+    assert [note.text[:9] for note in report.notes if note.code in ("incomplete", "no_counterpart")] == [
+        "Some rows"
+    ] * 2
 
 
 def test_small_groups_are_masked_wherever_they_would_show():

@@ -1,6 +1,7 @@
 """From one file or two to the program study's tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,15 +38,18 @@ def analyze(data: Data, options: ProgramOptions) -> Analysis:
     headline = _headline(evaluation)
     sizes, estimates, notes = _by_group(evaluation, headline)
     design = {"binary": sample.binary, "distance": evaluation.distance, "headline": headline}
+    rows = reading.rows.table()
+    # The losses add up to known totals, so one that is small must hide the count of every other.
+    fewest = min([*rows.filter(kind="dropped")["n"], *(one.people for one in alone)], default=0)
     overall = {
-        "no_counterpart": pl.DataFrame([_alone_row(one, options) for one in alone]),
+        "no_counterpart": pl.DataFrame([_alone_row(one, options) | {"fewest": fewest} for one in alone]),
         **diagnostics(evaluation),
         **drivers(evaluation, headline),
         **(stakes(evaluation, headline) if headline else {}),
     }
     first, *others = targets_of(options)
     tables = {
-        "rows": reading.rows.table(),
+        "rows": rows,
         "design": pl.DataFrame([design], schema_overrides={"headline": pl.String}),
         "sizes": sizes,
         "estimates": estimates.filter(target=first),
@@ -54,7 +58,13 @@ def analyze(data: Data, options: ProgramOptions) -> Analysis:
         **{name: _about_everyone(table) for name, table in overall.items() if table.height},
     }
     notes = [*reading.notes, *cautions(evaluation, alone, headline, overall["balance"]), *notes]
+    if fewest < options.min_cell:
+        notes = [_uncounted(note) if note.code in ("incomplete", "no_counterpart") else note for note in notes]
     return Analysis(tables, notes, reading.sources, cases(reading.index, evaluation, alone))
+
+
+def _uncounted(note: Note) -> Note:
+    return replace(note, text=note.text.replace("{n}", "Some"))
 
 
 def _with_counterparts(reading: Reading, options: ProgramOptions) -> tuple[Sample, list[Alone]]:

@@ -61,7 +61,7 @@ def _chosen(sample: Sample, matrix: Floats) -> str:
 
 
 def _scaled(matrix: Floats, scales: Floats) -> Floats:
-    """Centered too, which keeps rounding error well under the tolerance for ties. A column with no scale keeps its own."""
+    """Centered too, to keep rounding error under the tolerance for ties. A column with no scale keeps its own."""
     scaled = np.subtract(matrix, matrix.mean(axis=0), order="C")
     scaled /= np.where(scales > 0, scales, 1)
     return scaled

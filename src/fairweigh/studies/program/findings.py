@@ -108,11 +108,11 @@ def _at_scale(view: View) -> Iterator[Finding]:
         return
 
     def change(averted: float) -> str:
-        amount = words.number(abs(averted), 0 if abs(averted) >= 10 else 1)
+        amount = words.number(float(f"{abs(averted):.3g}"), 0 if abs(averted) >= 10 else 1)
         return f"{amount} {('fewer' if view.binary else 'less') if averted >= 0 else 'more'}"
 
     like = "those who took part" if view.options.effect_on == "treated" else "those in the file"
-    what = f"with {view.outcome}" if view.binary else f"in total {view.outcome}"
+    what = f"cases of {view.outcome}" if view.binary else f"in total {view.outcome}"
     yield Finding(
         "What would that mean at scale?",
         f"Among {words.count(row['scale'])} people like {like}, the estimate amounts to about "
@@ -140,7 +140,7 @@ def _agreement(view: View, row: Row) -> Finding:
                 "The answer depends on the method, so it is less sure than any one interval suggests."
             )
         else:
-            text = f"Yes. {text} All lie inside the quoted interval, though all rest on the same recorded predictors."
+            text = f"Yes, within the margin of error. {text} All rest on the same recorded predictors."
     return Finding("Do the methods agree?", text)
 
 
@@ -209,9 +209,8 @@ def _yardstick(view: View) -> str:
     top = known.sort(sure, descending=True, maintain_order=True).row(0, named=True)
     step = "" if top["yes_no"] else "one standard deviation of "
     factor = words.number(max(top["estimate"], 1 / top["estimate"]))
-    return (
-        f" For comparison, {step}“{term_name(top['term'], view.options)}” changes those odds by a factor of {factor}."
-    )
+    name = f"“{term_name(top['term'], view.options)}”" + (f" (against {top['reference']})" if top["reference"] else "")
+    return f" For comparison, {step}{name} changes those odds by a factor of {factor}."
 
 
 def _groups(view: View) -> Iterator[Finding]:

@@ -10,6 +10,8 @@ from fairweigh.stats.resampling import fold_numbers
 from fairweigh.stats.weighting import Floats, Mask, linear_slopes
 from fairweigh.studies.program.sample import Leg, Sample
 
+ROWS_IN_SPLITS = 10_000
+MOST_SPLITS = {"regression": 10, "boosting": 3}
 RIDGE = 1.0  # On standardized columns: too weak to matter, except where a fold leaves a category with one class.
 
 
@@ -41,26 +43,27 @@ def outcome_model(sample: Sample, donors: Mask) -> OutcomeModel:
 
 
 def cross_fit(sample: Sample) -> CrossFit | None:
-    """Cross-fitting as in Chernozhukov and others (2018); None where a group has too few people for the folds."""
-    options = sample.options
+    """Cross-fitting as in Chernozhukov and others (2018); None where a group has too few people for the folds.
+
+    In a small sample the luck of one split moves the estimate, so predictions are averaged over several.
+    """
+    options, random = sample.options, np.random.default_rng(sample.options.seed)
     if sample.fewest < 2 * options.folds:
         return None
-    fold = fold_numbers(sample.joined, options.folds, np.random.default_rng(options.seed), sample.person)
+    repeats = int(np.clip(ROWS_IN_SPLITS // len(sample), 1, MOST_SPLITS[options.learner]))
+    splits = [fold_numbers(sample.joined, options.folds, random, sample.person) for _ in range(repeats)]
+    held_out = [split == fold for split in splits for fold in range(options.folds)]
 
-    def predictions(number: int) -> list[Floats]:
-        held = fold == number
+    def predictions(held: Mask) -> list[Floats]:
         chance = _predict(sample, sample.joined, ~held, held, binary=True, start=_start(sample))
-        return [
-            chance,
-            *(_predict(sample, sample.outcome, leg.donors & ~held, held, binary=sample.binary) for leg in sample.legs),
-        ]
+        trains = (leg.donors & ~held for leg in sample.legs)
+        return [chance, *(_predict(sample, sample.outcome, train, held, binary=sample.binary) for train in trains)]
 
-    columns = np.empty((1 + len(sample.legs), len(sample)))
-    for number, found in enumerate(
-        run_tasks(predictions, range(options.folds), jobs=options.jobs, label="Cross-fitting")
-    ):
-        columns[:, fold == number] = found
-    return CrossFit(columns[0], list(columns[1:]))
+    totals = np.zeros((1 + len(sample.legs), len(sample)))
+    found = run_tasks(predictions, held_out, jobs=options.jobs, label="Cross-fitting")
+    for held, part in zip(held_out, found, strict=True):
+        totals[:, held] += part
+    return CrossFit(totals[0] / repeats, list(totals[1:] / repeats))
 
 
 def chance_of_donor(chance: Floats, leg: Leg) -> Floats:

@@ -29,7 +29,7 @@ DISCLOSURE = {
     "averted": _derived("target", "scale"),
     "sensitivity": _derived("target", "strength"),
     "tipping": _derived("target"),
-    "no_counterpart": Disclosure(("by", "group", "arm", "who"), splits=("who",)),
+    "no_counterpart": Disclosure(("by", "group", "arm", "who"), count="fewest"),
     "distributions": _binned("predictor"),
     "balance": Disclosure(
         ("by", "group", "term", "predictor", "level", "adjusted_for", "method"),

@@ -31,7 +31,7 @@ ARM_NAMES = {
 
 
 def term_name(term: str, options: ProgramOptions) -> str:
-    """A design column such as `age:sex=Female`, as `Age × Sex: Female`."""
+    """A design column, such as `age:sex=Female`, in the report's words."""
     column, equals, level = term.partition("=")
     return " × ".join(map(options.label, column.split(":"))) + (f": {level}" if equals else "")
 
