@@ -51,14 +51,13 @@ def read_scores(source: Source, options: ValidateOptions, notes: list[Note]) -> 
 
 
 def _scales(source: Source, options: ValidateOptions, notes: list[Note]) -> list[Score]:
-    from fairweigh.instruments import load_instrument, make_plan
+    from fairweigh.instruments import load_plan
 
     scoring = study_named("score")
-    scored = scoring.run(
-        source, scoring.options.checked({"instrument": options.instrument, "columns": options.columns}, "validate")
-    )
+    passed = {name: getattr(options, name) for name in ("instrument", "columns", "unanswered")}
+    scored = scoring.run(source, scoring.options.checked(passed, "validate"))
     notes.extend(scored.notes)
-    cases, plan = scored.cases, make_plan(load_instrument(options.instrument))
+    cases, plan = scored.cases, load_plan(options.instrument)
     assert cases is not None
     return [
         Score(
@@ -67,7 +66,8 @@ def _scales(source: Source, options: ValidateOptions, notes: list[Note]) -> list
             sign=-1 if scale.scale.higher == "safer" else 1,
             category=cases[scale.category_column] if scale.category_column else None,
             items={
-                plan.titles(scale)[item]: cases[points].cast(pl.Float64) for item, points in scale.item_columns.items()
+                f"Points for: {plan.titles(scale)[item]}": cases[points].cast(pl.Float64)
+                for item, points in scale.item_columns.items()
             },
             predicts=tuple(filter(None, [scale.scale.outcome, scale.name])),
         )

@@ -92,7 +92,9 @@ def rates_finding(view: View) -> Finding:
         return Finding(question, TOO_FEW)
 
     def name(label: str) -> str:
-        return quoted(label) if kind == "category" else f"a score of {label}"
+        if kind == "band":
+            return f"a score of {label}"
+        return f"category {label}" if label.isdigit() else quoted(label)
 
     def between(verdict: str | None) -> str:
         found = [f"from {name(step['lower'])} to {name(step['upper'])}" for step in steps if step["verdict"] == verdict]
@@ -112,7 +114,7 @@ def rates_finding(view: View) -> Finding:
         rising = rows[-1]["low"] > rows[0]["high"]
         sentences.insert(0, ("In part." if kind == "category" else "Broadly, yes.") if rising else "Not clearly.")
         if "unclear" in verdicts:
-            sentences.append(f"The data do not show a rise {between('unclear')}.")
+            sentences.append(f"The change {between('unclear')} could be chance.")
     sentences.append(
         f"In the riskiest {'category' if kind == 'category' else 'scores'} shown, {percent(rows[-1]['success'])} "
         "had no such record."

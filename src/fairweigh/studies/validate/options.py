@@ -24,6 +24,7 @@ class ValidateOptions(Options):
     columns: dict[str, Columns] = option(
         "The column that answers each of the instrument's questions.", {}, advanced=True
     )
+    unanswered: Labels = option("The instrument's questions that the file does not answer.", (), advanced=True)
     own_outcome: dict[str, str] = option("Check a score or scale against this outcome only.", {}, advanced=True)
     any_of: Columns | dict[str, Columns] = option("Outcomes to combine into one: any of them.", (), advanced=True)
     lower_is_riskier: Columns = option("Scores on which a lower value means more risk.", (), advanced=True)
