@@ -59,7 +59,7 @@ def test_no_signal_gives_the_intercept_and_a_note(kind):
 
 
 def test_too_few_events_for_the_folds():
-    with pytest.raises(InputError, match=r"2 of the 30 rows .* 10 folds"):
+    with pytest.raises(InputError, match=r"10 folds .* 2 with and 28 without"):
         cross_validate(np.arange(30.0)[:, None], [1, 1] + [0] * 28, np.arange(30) % 10)
 
 

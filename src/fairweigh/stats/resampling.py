@@ -13,13 +13,18 @@ def fold_numbers(
     """Each row's fold, with the people who had the true/false `event` dealt evenly among the folds."""
     unit, had_event = _units(event, person)
     with_event, without = int(had_event.sum()), np.count_nonzero(np.bincount(unit[~np.asarray(event, bool)]))
+    check_folds(with_event, without, folds)
+    return (_dealt(had_event, rng) % folds)[unit]
+
+
+def check_folds(with_event: int, without: int, folds: int) -> None:
+    """Refuse a cross-validation that has fewer people with the event, or without it, than folds."""
     if min(with_event, without) < folds:
         raise InputError(
             f"{folds} folds need at least {folds} people with the outcome and {folds} without, but there are "
             f"{with_event:,} with and {without:,} without. Use fewer folds or more data.",
             option="folds",
         )
-    return (_dealt(had_event, rng) % folds)[unit]
 
 
 def split_numbers(

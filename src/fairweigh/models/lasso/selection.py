@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from fairweigh.errors import InputError
 from fairweigh.models.lasso.path import TOLERANCE, PenalizedPath, Tally, fit_paths, tally
 from fairweigh.models.lasso.solver import Kind, Matrix
+from fairweigh.stats.resampling import check_folds
+from fairweigh.stats.roc import auc_from_counts
 
 Measure = Literal["auc", "deviance"]
 
@@ -71,22 +73,12 @@ def cross_validate(
     labels, fold = np.unique(np.asarray(folds), return_inverse=True)
     counts = tally(x, outcome, weights, offset, fold)
     counted = np.asarray(outcome)[np.asarray(weights) > 0] if weights is not None else np.asarray(outcome)
-    check_folds(len(counted), int(counted.sum()), len(labels))
+    if len(labels) < 2:
+        raise InputError("Cross-validation needs at least 2 folds.", option="folds")
+    check_folds(int(counted.sum()), len(counted) - int(counted.sum()), len(labels))
     return cross_validate_counts(
         counts, kind=kind, measure=measure, penalties=penalties, steps=steps, tolerance=tolerance
     )
-
-
-def check_folds(rows: int, events: int, folds: int) -> None:
-    """Refuse a cross-validation that has fewer events, or fewer non-events, than folds."""
-    if folds < 2:
-        raise InputError("Cross-validation needs at least 2 folds.", option="folds")
-    if min(events, rows - events) < folds:
-        raise InputError(
-            f"{events:,} of the {rows:,} rows have the outcome, but {folds} folds need at least {folds} rows with it "
-            f"and {folds} without. Add rows, or use fewer folds.",
-            option="folds",
-        )
 
 
 def cross_validate_counts(
@@ -141,6 +133,5 @@ def _auc(logits: np.ndarray, hits: np.ndarray, misses: np.ndarray) -> np.ndarray
     areas = np.empty(len(logits))
     for step, logit in enumerate(logits):
         level = np.unique(logit, return_inverse=True)[1]
-        passed = np.bincount(level, misses)
-        areas[step] = np.bincount(level, hits) @ (passed.cumsum() - passed / 2)
-    return areas / (hits.sum() * misses.sum())
+        areas[step] = auc_from_counts(np.bincount(level, hits), np.bincount(level, misses))
+    return areas
