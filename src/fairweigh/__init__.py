@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fairweigh import models
     from fairweigh.errors import InputError
     from fairweigh.notes import Note
+    from fairweigh.runner.running import run
     from fairweigh.studies.case import case
     from fairweigh.studies.result import Result
     from fairweigh.studies.sentences.clemency import clemency
@@ -38,6 +39,7 @@ __all__ = [
     "models",
     "prepare",
     "program",
+    "run",
     "score",
     "sentences",
     "validate",
@@ -49,6 +51,7 @@ _HOMES = {
     "Note": "notes",
     "Result": "studies.result",
     "case": "studies.case",
+    "run": "runner.running",
 }
 
 

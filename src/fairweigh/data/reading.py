@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,9 @@ def path_of(data: Data) -> Path | None:
 
 
 def read_table(data: Data, wanted: Wanted = None, *, sheet: str | None = None) -> RawTable:
-    """The wanted columns, or all, of a file or frame."""
+    """The wanted columns, or all, of a file, a frame or a table that is already read."""
+    if isinstance(data, RawTable):
+        return replace(data, frame=data.frame[:, chosen(data.frame.columns, wanted, "The data")])
     path = path_of(data)
     if path is None:
         return _from_frame(data, wanted)

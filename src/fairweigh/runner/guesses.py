@@ -31,6 +31,7 @@ def _date(column: ColumnOverview) -> bool:
 _GENDER, _RACE = "sex|gender|monsex|male|female", r"race|newrace|ethnic\w*|hispanic|non ?white"
 _FTA, _ARREST = "fta|failure to appear|failed to appear", r"new arrest|new charge|re ?arrest\w*|nca"
 _PAST = re.compile(r"\b(prior\w*|history|previous|past|last year|first|juv\w*)\b")
+_LENGTH = re.compile(r"\b(days|months|years|time)\b")
 
 # For each option: the words that a column's name may hold, likeliest first, and what its values must be like.
 _CLUES: dict[str, tuple[tuple[str, ...], Fits]] = {
@@ -71,7 +72,8 @@ def ranked(option: str, columns: Sequence[ColumnOverview]) -> list[str]:
     for place, column in enumerate(columns):
         names = [_words(column.name), _words(column.label)]
         ranks = [rank for rank, one in enumerate(patterns) for name in names if re.search(rf"\b({one})\b", name)]
-        if ranks and fits(column) and not _PAST.search(names[0]):
+        is_length = option in ("score", "cohort") and _LENGTH.search(names[0])
+        if ranks and fits(column) and not is_length and not _PAST.search(names[0]):
             found.append((min(ranks), place, column.name))
     return [name for _, _, name in sorted(found)]
 

@@ -82,7 +82,7 @@ class Options(BaseModel):
     def columns_needed(self) -> list[str] | None:
         """The columns to read, or None for all. By default, those that options of type Column name."""
         named = [getattr(self, field.name) for field in fields_of(type(self)) if field.kind == "column"]
-        return list(dict.fromkeys(part for name in _strings(named) for part in (name, *name.split(":"))))
+        return list(dict.fromkeys(part for name in strings_in(named) for part in (name, *name.split(":"))))
 
     def files(self) -> list[str | os.PathLike[str]]:
         """The paths that options of type File name."""
@@ -104,9 +104,10 @@ class Options(BaseModel):
             raise InputError(message, option=option)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
+    """Every string in an option's value, however it is nested."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list | tuple):
         for part in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(part)
+            yield from strings_in(part)
