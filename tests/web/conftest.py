@@ -69,9 +69,10 @@ class Tab:
 
     def fill(self, **options):
         for name, value in options.items():
-            self.page.locator(f'#fields:not([aria-busy]) [data-field="{name}"]').wait_for(state="attached")
-            if not self.field(name).count():
-                self.page.get_by_text("More options").click()
+            field = f'[data-field="{name}"]'
+            self.page.locator(f"#fields:not([aria-busy]) {field}").wait_for(state="attached")
+            if (folded := self.page.locator(f".fold:not([open]):has({field}) > summary")).count():
+                folded.click()
             self.enter(self.field(name), value)
 
     def enter(self, field, value):
@@ -81,12 +82,18 @@ class Tab:
         if isinstance(value, Path):
             field.locator("input[type=file]").set_input_files(value)
             expect(field.locator("option:checked")).to_contain_text(value.name)
+        elif isinstance(value, dict) and tag == "SELECT":
+            ((column, text),) = value.items()
+            control.select_option(column)
+            field.locator("input").fill(text)
         elif isinstance(value, dict):
             for row, chosen in value.items():
                 self.enter(field.locator(f'[data-row="{row}"]'), chosen)
         elif tag == "SUMMARY":
             control.click()
             for one in values:
+                if ":" in one:
+                    field.get_by_role("searchbox").fill(one)
                 field.locator(f"input[value={json.dumps(one, ensure_ascii=False)}]").check()
             self.press("Done", field)
         elif tag == "SELECT":
@@ -94,7 +101,7 @@ class Tab:
         elif kind == "checkbox":
             control.set_checked(value)
         elif kind == "radio":
-            field.get_by_label(value, exact=True).check()
+            field.locator(f"input[value={json.dumps(value)}]").check()
         else:
             for place, one in enumerate(values):
                 if place:

@@ -15,7 +15,7 @@ from fairweigh.web.uploads import Uploads
 def test_every_option_has_a_field(study):
     form = study_form(study, [], load_instrument("psa"))
     assert {field["name"] for field in form} == set(options_of(study).model_fields) - {"sheet"}
-    assert all(field["hint"] and not (field["required"] and field["advanced"]) for field in form)
+    assert all(field["hint"] and not (field["required"] and field["fold"]) for field in form)
 
 
 def test_wording_is_only_for_options_that_exist():
@@ -34,9 +34,9 @@ def test_each_refused_option_gets_its_own_message():
 @pytest.mark.parametrize(
     ("values", "field"),
     [
-        ({"outcome": ["fta"], "predictors": ["sex:Age"]}, "predictors"),
+        ({"outcome": "fta", "predictors": ["sex:Age"]}, "predictors"),
         ({"columns": {"age": ["AGE"]}}, "columns"),
-        ({"outcome": ["fta"], "title": "age"}, None),
+        ({"outcome": "fta", "title": "age"}, None),
     ],
 )
 def test_a_faulty_column_is_traced_to_the_field_that_chose_it(values, field):

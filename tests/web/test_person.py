@@ -18,7 +18,7 @@ def test_the_sheet_follows_the_answers_and_equals_the_librarys(tab):
     fta = sheet.locator(".finding").first
     expect(fta).to_contain_text("between 0 and 7")
     tab.enter(tab.field("recent_ftas"), 2)
-    tab.enter(tab.field("pending_charge"), "Yes")
+    tab.enter(tab.field("pending_charge"), "yes")
     expect(fta).to_contain_text("between 5 and 7")  # 4 points, and 1.
     expect(tab.page.locator("#spoken")).to_contain_text("between 5 and 7")
 

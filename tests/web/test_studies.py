@@ -2,12 +2,16 @@
 
 import json
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 import fairweigh as fw
 from fairweigh.data.simulate import cohorts, county, pretrial, programs, releases, scales
+from fairweigh.data.simulate.sentences import simulate_sentences
+from fairweigh.report.blocks import Finding
 from fairweigh.report.formats import render
+from fairweigh.studies.case import fields
 from fairweigh.studies.catalog import QUESTIONS
 
 
@@ -19,7 +23,7 @@ def written(frame, path):
 def validate(folder):
     data = written(pretrial.simulate_cases(1500, people=1000), folder / "Muñoz cases.csv")
     options = {"score": ["score"], "outcome": ["fta"], "by": ["race"], "person": "person", "threshold": [8, 12]}
-    return data, options | {"level": 0.9, "interval": "bootstrap", "resamples": 200}
+    return data, options | {"labels": {"fta": "Missed court"}, "level": 0.9, "interval": "bootstrap", "resamples": 200}
 
 
 def score(folder):
@@ -41,7 +45,12 @@ def individual(folder):
 
 
 def sentences(folder):
-    raise NotImplementedError
+    options = {"sentence": "months", "relevant": ["guideline_min", "offense"], "irrelevant": ["race", "race:sex"]}
+    return written(simulate_sentences(600), folder / "sentences.csv"), options | {
+        "sweeps": 40,
+        "alphas": [0.1],
+        "folds": 3,
+    }
 
 
 def drift(folder):
@@ -57,7 +66,7 @@ def program(folder):
 
 
 def build(folder):
-    options = {"outcome": ["rearrested"], "predictors": list(scales.PREDICTORS[:3]), "max_items": 3}
+    options = {"outcome": "rearrested", "predictors": list(scales.PREDICTORS[:3]), "max_items": 3}
     return written(scales.planted_scale(1500), folder / "items.csv"), options | {"refits": 0, "resamples": 100}
 
 
@@ -73,13 +82,27 @@ def test_a_study_runs_from_upload_to_the_librarys_report(study, tab, open_tab, a
     tab.fill(**options)
     shown = tab.report()
 
-    expected = getattr(fw, study)(data, **options).report
+    result = getattr(fw, study)(data, **options)
+    expected = result.report
     assert json.loads(tab.download("JSON").read_bytes()) == json.loads(render(expected, ".json"))
     expect(shown.locator("h1")).to_have_text(expected.title)
     expect(shown.locator(".finding").first).to_contain_text(expected.blocks[1].answer)
 
     alone = open_tab(app.address + tab.page.locator("#report").get_attribute("src"))
     assert alone.faults() == []
-    if study in ("individual", "sentences", "build"):
-        tab.press("Score one person with it")
-        expect(tab.page.locator("#answers .field").first).to_be_visible()
+    if study == "sentences":
+        listed = pl.read_parquet(tab.download("Parquet", "Download a list for clemency review"))
+        assert listed.equals(fw.clemency(result))
+    if result.model is not None:
+        check_one_persons_sheet(tab, result.save_model(tmp_path / ("m.toml" if study == "build" else "m.npz")))
+
+
+def check_one_persons_sheet(tab, saved):
+    tab.press("Score one person with it")
+    expect(tab.page.locator("#sheet")).to_be_visible()
+    assert tab.problems() == []
+    answers = {field.name: field.choices[0] if field.choices else "24" for field in fields(saved) if field.required}
+    for name, answer in answers.items():
+        tab.enter(tab.field(name), answer)
+    finding = next(block for block in fw.case(saved, answers).blocks if isinstance(block, Finding))
+    expect(tab.page.frame_locator("#sheet-frame").locator(".finding").first).to_contain_text(finding.answer)

@@ -11,6 +11,7 @@ from fairweigh.instruments import Instrument, builtin_names, load_instrument
 from fairweigh.runner.guesses import ranked
 from fairweigh.studies.catalog import options_of
 from fairweigh.studies.fields import Field, fields_of
+from fairweigh.studies.options import Options
 from fairweigh.web.wording import BOXES, choice_title, title_of, without_syntax
 
 Described = dict[str, Any]
@@ -43,7 +44,8 @@ def study_form(study: str, columns: Sequence[ColumnOverview], instrument: Instru
             described |= {"choices": builtin_choices(), "accepts": ["toml"]}
         elif field.kind == "column":
             described["suggested"] = ranked(field.name, columns)[:MOST_SUGGESTED]
-        form.append(described | {"values_of": _VALUES_OF.get(field.name)})
+        fold = "common" if field.name in Options.model_fields else "more" if field.advanced else None
+        form.append(described | {"fold": fold, "values_of": _VALUES_OF.get(field.name)})
     return form
 
 
@@ -61,7 +63,6 @@ def describe(field: Field, title: str, hint: str) -> Described:
         "named": "Or make named sets of columns" if of_columns else "Or give them by name",
         "required": field.required,
         "default": field.to_text(field.default),
-        "advanced": field.advanced,
         "accepts": ["table"],
         "suggested": [],
     }

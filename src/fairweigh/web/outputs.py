@@ -35,6 +35,8 @@ def outputs_of(order: Order, finished: Finished) -> Iterator[Output]:
             yield Output("cases", f"{study}-cases{suffix}", title, lambda path: finished.result.save_cases(path))
         if study == "prepare":
             yield Output("problems", f"{study}-problems{suffix}", title, partial(_problems, finished))
+        if study == "sentences":
+            yield Output("clemency", f"clemency{suffix}", title, partial(_clemency, finished))
     if finished.has_model:
         what, suffix = ("instrument", ".toml") if study == "build" else ("model", ".npz")
         name, title = f"{study}-{what}{suffix}", f"Download the {what}"
@@ -54,6 +56,12 @@ def _figures(finished: Finished, kind: str, path: Path) -> None:
 
 def _problems(finished: Finished, path: Path) -> None:
     write_cases(finished.result.tables["problems"], path)
+
+
+def _clemency(finished: Finished, path: Path) -> None:
+    from fairweigh.studies.sentences.clemency import clemency
+
+    write_cases(clemency(finished.result), path)
 
 
 def _study_file(order: Order, path: Path) -> None:

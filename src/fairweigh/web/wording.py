@@ -57,7 +57,7 @@ BOXES = {
     "value_labels": [("Column", "column"), ("Code", "text"), ("Call it", "text")],
 }
 
-_CHOICES = {"mdy": "Month first", "dmy": "Day first", ".": "Point (1.5)", ",": "Comma (1,5)"}
+_CHOICES = {"delong": "DeLong", "mdy": "Month first", "dmy": "Day first", ".": "Point (1.5)", ",": "Comma (1,5)"}
 
 FORMATS = {".html": "Web page", ".pdf": "PDF", ".docx": "Word", ".xlsx": "Excel", ".json": "JSON"}
 CASE_FORMATS = {".xlsx": "Excel", ".csv": "CSV", ".parquet": "Parquet"}
@@ -70,9 +70,10 @@ def title_of(option: str) -> str:
 
 
 def without_syntax(text: str) -> str:
-    """A hint or an error without its example of what to type on a command line."""
+    """A hint or an error without its example of what to type on a command line, and with options by their titles."""
+    text = re.sub(r"`(\w+)`", lambda name: f"“{title_of(name[1])}”", text)
     return re.sub(r", as in (--[\w-]+ )?\S+=[^\s.,]+", "", text)
 
 
 def choice_title(choice: str) -> str:
-    return _CHOICES.get(choice) or choice.replace("_", " ").capitalize()
+    return _CHOICES.get(choice) or choice[:1].upper() + choice[1:].replace("_", " ")

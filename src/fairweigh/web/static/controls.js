@@ -56,8 +56,8 @@ function itemsOf(field) {
 function emptyText(field, items) {
   const usual = field.default.map((value) => items.find((item) => item[0] === value)?.[1] ?? value).join(", ");
   if (usual) return `${usual} (${field.kind === "column" ? "same name" : "default"})`;
-  if (field.answer) return "Not known";
-  return field.required ? "Choose…" : field.kind === "flag" ? "Not set" : "None";
+  if (field.answer && !field.required) return "Not known";
+  return field.required ? "Choose…" : ["flag", "choice"].includes(field.kind) && !field.several ? "Not set" : "None";
 }
 
 function dropdown(field, [value = ""], change, at) {
@@ -78,7 +78,7 @@ function list(field, values, change, at) {
 function sideBySide(field, [value = ""], change, at) {
   const choice = ([one, title]) => el("label", {},
     el("input", { type: "radio", name: at.id, value: one, checked: one === value, onchange: () => change(one ? [one] : []) }), title);
-  return el("div", { class: "segments", role: "radiogroup", ...tied(at) }, [...field.choices, ["", "Not known"]].map(choice));
+  return el("div", { class: "segments", role: "radiogroup", ...tied(at) }, [...field.choices, ...(field.required ? [] : [["", "Not known"]])].map(choice));
 }
 
 function tick(field, [value = field.default[0]], change, at) {

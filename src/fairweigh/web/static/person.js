@@ -8,7 +8,7 @@ import { known, save, state } from "./state.js";
 
 const PAUSE_MS = 150; // Long enough that "35" is not first scored as "3".
 const turn = turns();
-let sourceField, answers, timer, frameReady;
+let sourceField, asked, answers, timer, frameReady;
 let told = [];
 
 export function startPerson() {
@@ -55,6 +55,7 @@ async function drawAnswers() {
   const form = await post("person/form", answered()).catch((error) => error);
   if (!current()) return;
   if (form instanceof Error) return sourceField.place([{ field: "source", message: form.message }]);
+  asked = form.fields;
   answers = new Fields(form.fields.map((field) => ({ ...field, answer: true })), answered().entries, edited);
   const clear = async () => {
     delete state.answers[state.source];
@@ -79,14 +80,17 @@ async function drawSheet() {
   await frameReady;
   if (!current()) return;
   const failed = sheet instanceof Error;
-  // An answer that is only not given yet is no fault.
-  answers.place(failed ? sheet.problems.filter(({ field }) => Object.hasOwn(answered().entries, field)) : []);
+  // A required answer that is only not given yet is no fault.
+  const lacking = asked.filter(({ name, required }) => required && !Object.hasOwn(answered().entries, name));
+  const faults = failed ? sheet.problems.filter(({ field }) => !lacking.some(({ name }) => name === field)) : [];
+  const why = faults[0]?.message ?? `It still needs: ${lacking.map(({ title }) => title).join("; ")}.`;
+  answers.place(faults);
   // A sheet for earlier answers must never stand beside these.
-  show(byId("sheet-waiting"), failed ? `There is no sheet for these answers yet. ${sheet.message}` : "");
+  show(byId("sheet-waiting"), failed ? `There is no sheet for these answers yet. ${why}` : "");
   byId("sheet-frame").hidden = byId("sheet-downloads").hidden = failed;
   byId("sheet").hidden = false;
   byId("sheet").removeAttribute("aria-busy");
-  const findings = failed ? [sheet.message] : sheet.findings;
+  const findings = failed ? [why] : sheet.findings;
   fill(byId("verdict"), findings[0]);
   if (!byId("person-view").hidden) say(findings.filter((finding) => !told.includes(finding)).join(" "));
   told = findings;

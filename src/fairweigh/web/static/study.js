@@ -55,14 +55,17 @@ async function drawForm() {
   const focused = document.activeElement.closest("#fields [data-field]")?.dataset.field;
   const offering = (field) => ({ ...field, offers: field.values_of && (() => valuesIn(field.values_of.flatMap((name) => form.entries[name] ?? []))) });
   fields = new Fields(described.fields.map(offering), form.entries, (name) => edited(form, name));
-  const ontoggle = ({ target }) => {
-    form.unfolded = target.open;
-    save();
+  const group = (name) => el("div", { class: "fields" }, fields.nodes((field) => field.fold === name));
+  const fold = (name, title) => {
+    const ontoggle = ({ target }) => {
+      form.unfolded = { ...form.unfolded, [name]: target.open };
+      save();
+    };
+    const inside = group(name);
+    return inside.firstChild && el("details", { class: "fold", open: form.unfolded?.[name], ontoggle }, el("summary", {}, title), inside);
   };
   fill(byId("fields"), demoOffer(study) || descriptionOffer(study),
-    el("div", { class: "fields" }, fields.nodes((field) => !field.advanced)),
-    el("details", { class: "fold", open: Boolean(form.unfolded), ontoggle }, el("summary", {}, "More options"),
-      el("div", { class: "fields" }, fields.nodes((field) => field.advanced))));
+    group(null), fold("more", "More options for this question"), fold("common", "Options for the file and the report"));
   byId("fields").dataset.study = study;
   byId("fields").removeAttribute("aria-busy");
   byId("choices").hidden = false;
