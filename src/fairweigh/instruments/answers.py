@@ -41,9 +41,7 @@ def score_answers(instrument: Instrument, answers: pl.DataFrame) -> pl.DataFrame
     return patterns.spread(score_codes(plan, patterns.codes))
 
 
-def read_answers(
-    plan: Plan, source: Source, columns: Mapping[str, Sequence[str]], missing: Collection[str] = ()
-) -> Answers:
+def read_answers(plan: Plan, source: Source, columns: Mapping[str, Sequence[str]]) -> Answers:
     """Read each question from the column of its name, or from those in `columns`: of several, any yes is a yes.
 
     A question with an empty list of columns is blank for everyone.
@@ -58,7 +56,7 @@ def read_answers(
         )
     found, filled = [], {}
     for cells, name in zip(plan.questions.cells, names, strict=True):
-        each = [_read_column(cells, source, column, missing) for column in columns.get(name, [name])]
+        each = [_read_column(cells, source, column) for column in columns.get(name, [name])]
         if len(each) > 1 and cells.question.kind != "yes/no":
             raise InputError(f'"{name}" takes one column: only a yes/no question can take several.', option="columns")
         codes = each[0] if each else np.full(source.height, cells.size, np.int16)
@@ -156,7 +154,7 @@ def cells_of(
     return [labeled_cell(text or "") for text in texts]
 
 
-def _read_column(cells: Cells, source: Source, column: str, missing: Collection[str]) -> np.ndarray:
+def _read_column(cells: Cells, source: Source, column: str) -> np.ndarray:
     if cells.question.kind == "number":
         raw = source.raw(column)
         # Through text, a 32-bit 0.3 stays 0.3 and keeps its side of an edge.
@@ -168,7 +166,7 @@ def _read_column(cells: Cells, source: Source, column: str, missing: Collection[
         codes[(codes == cells.size) & ~np.isnan(numbers)] = UNFIT
     else:
         values, index = distinct_values(source.raw(column))
-        found = cells_of(cells, values.cast(pl.String).to_list(), missing, source.labels(column))
+        found = cells_of(cells, values.cast(pl.String).to_list(), source.missing, source.labels(column))
         codes = np.array(found, np.int16).take(index)
     if codes.min() == UNFIT:
         fix = "Correct them, or treat a value as unknown with --missing."

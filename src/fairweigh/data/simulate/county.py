@@ -80,7 +80,11 @@ def simulate_county(people: int = 8000, *, seed: int = 0) -> County:
         "charges": _charges(arrests, rng),
         **_warrants(arrests, rng),
     }
-    reason = pl.when((col("fate") == "fine") & col("filed").is_null()).then(pl.lit("no_court_case")).otherwise("fate")
+    reason = (
+        pl.when(col("fate").is_in(["fine", "left_before_booked"]) & col("filed").is_null())
+        .then(pl.lit("no_court_case"))
+        .otherwise("fate")
+    )
     lost = assessed.select("assessment_id", reason=reason)
     return County(
         tables={name: _untidy(table, rng) for name, table in tables.items()},

@@ -18,8 +18,7 @@ from fairweigh.studies.prepare.linking import How
 from fairweigh.studies.prepare.options import PrepareOptions
 from fairweigh.studies.study import Analysis
 
-CASE = "Became a case"
-METHODS = {How.BY_ID: "id", How.BY_DATE: "person and date", How.AMBIGUOUS: "ambiguous", How.UNLINKED: "no match"}
+CASE = "Rows used"
 STATUSES = (
     "Released, and the case has ended",
     "Released, and the case is open",
@@ -47,11 +46,10 @@ def analyze(data: Any, options: PrepareOptions) -> Analysis:
         "rows": _rows(built),
         "rules": _rules(description),
         "attrition": stacked(part for grouping in groups for part in _attrition(built, grouping)),
-        "link_methods": stacked(_links(built, groups)),
+        **_link_tables(built, groups, options.level),
         "problem_counts": problems.group_by("table", "problem", maintain_order=True).agg(n=pl.len().cast(pl.Int64)),
         "problems": problems,
     }
-    tables["links"] = _match_rates(built, groups, options.level)
     sources: list[Source] = [records.source for records in built.reader.opened.values()]
     files = [data] if path_of(data) else []
     return Analysis(tables, list(_notes(built, description)), sources, built.cases, files=files)
@@ -95,29 +93,31 @@ def _attrition(built: Assembly, grouping: Grouping) -> Iterator[dict[str, Any]]:
         yield {"by": grouping.by, "group": group, "step": step, "status": status_names, "n": n}
 
 
-def _each_link(built: Assembly, groups: list[Grouping]) -> Iterator[tuple[str, Grouping, np.ndarray, np.ndarray]]:
-    """Each link and grouping, with the rows that were tried and how they fared."""
-    for link, (how, of_start) in built.links.items():
-        tried = np.flatnonzero(how != How.NOT_TRIED)
-        for grouping in groups if of_start else [Grouping.everyone(len(how))]:
-            yield link, grouping, built.attrition.start.at[tried] if of_start else tried, how[tried]
+def _link_tables(built: Assembly, groups: list[Grouping], level: float) -> dict[str, pl.DataFrame]:
+    """Match rates, and their parts. `link_totals` adds the rows that were never tried, for masking's sake."""
+    start, attrition = built.attrition.start, built.attrition
+    rates, methods, totals = [], [], []
+    for link in built.links:
+        tried = np.flatnonzero(link.how != How.NOT_TRIED)
+        how, rows = link.how[tried], start.at[tried] if link.of_start else tried
+        fate = attrition.step + len(link.steps)
+        if link.of_start:
+            fate[rows] = how
+        for grouping in groups if link.of_start else [Grouping.everyone(len(link.how))]:
+            person = start["person"][tried] if link.of_start else None
+            found = rates_by_cell(how <= How.BY_DATE, grouping.codes[rows], len(grouping), person)
+            rates.append({"link": link.name, **grouping.keys(), **found.columns(level)})
+            methods += _by_step(link.name, grouping, rows, how, link.steps)
+            if link.of_start:
+                totals += _by_step(link.name, grouping, slice(None), fate, [*link.steps, *attrition.steps])
+    return {"links": stacked(rates), "link_steps": stacked(methods), "link_totals": stacked(totals)}
 
 
-def _links(built: Assembly, groups: list[Grouping]) -> Iterator[dict[str, Any]]:
-    for link, grouping, rows, how in _each_link(built, groups):
-        for group, n in zip(grouping.groups, _crossed(grouping, rows, how, len(METHODS)), strict=True):
-            yield {"link": link, "by": grouping.by, "group": group, "method": list(METHODS.values()), "n": n}
-
-
-def _match_rates(built: Assembly, groups: list[Grouping], level: float) -> pl.DataFrame:
-    parts = []
-    for link, grouping, rows, how in _each_link(built, groups):
-        person = None
-        if built.links[link][1]:
-            person = built.attrition.start["person"][built.links[link][0] != How.NOT_TRIED]
-        rates = rates_by_cell(how <= How.BY_DATE, grouping.codes[rows], len(grouping), person)
-        parts.append({"link": link, **grouping.keys(), **rates.columns(level)})
-    return stacked(parts)
+def _by_step(
+    link: str, grouping: Grouping, rows: np.ndarray | slice, codes: np.ndarray, steps: list[str]
+) -> list[dict[str, Any]]:
+    counts = zip(grouping.groups, _crossed(grouping, rows, codes, len(steps)), strict=True)
+    return [{"link": link, "by": grouping.by, "group": group, "step": steps, "n": n} for group, n in counts]
 
 
 def _problems(built: Assembly) -> pl.DataFrame:
@@ -143,7 +143,7 @@ def _notes(built: Assembly, description: Description) -> Iterator[Note]:
         ),
         "uncertain_outcomes": (
             released.select(pl.any_horizontal(pl.all().is_null()).sum()).item(),
-            "Released cases with a blank outcome, because a record in their window may or may not count: {n}.",
+            "Released cases with a blank outcome, because a record may or may not fall in their window: {n}.",
         ),
         "unusable_records": (
             (cases["unusable_records"] > 0).sum(),

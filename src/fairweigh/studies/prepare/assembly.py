@@ -47,14 +47,30 @@ class Attrition:
 
 
 @dataclass(frozen=True)
+class Link:
+    """How each row of a table fared. `of_start` says that it is the starting table, whose rows have groups."""
+
+    name: str
+    how: np.ndarray
+    of_start: bool = False
+    ambiguous: str = "Ambiguous"
+    unlinked: str = "No match"
+
+    @property
+    def steps(self) -> list[str]:
+        """A name for each value of `How`, which for a loss is its name in the attrition table."""
+        return ["Linked by id", "Linked by person and date", self.ambiguous, self.unlinked]
+
+
+@dataclass(frozen=True)
 class Assembly:
-    """`at` is each case's place in the starting table. `links` holds, by name, how a table's rows were linked."""
+    """`at` is each case's place in the starting table."""
 
     reader: Reader
     cases: pl.DataFrame
     at: np.ndarray
     attrition: Attrition
-    links: dict[str, tuple[np.ndarray, bool]]  # The mark says whether the rows are those of the starting table.
+    links: list[Link]
     charges: ChargeFacts | None
     last_booking: int
     renamed: list[str]
@@ -75,7 +91,7 @@ def assemble(description: Description, folder: Path, options: PrepareOptions) ->
     attrition.drop(~start["usable"], "Person or date is unusable", report=False)
     attrition.drop(start["conflict"], CONFLICT, report=False)
     attrition.drop(start["day"] > reader.as_of, "Dated after the records end")
-    links = {}
+    links = []
     if assessments is None:
         attrition.drop(bookings["arrest"] == NO, "Not a new arrest", report=False)
         attrition.drop(bookings["arrest"] != YES, "Booking type is blank", report=False)
@@ -84,18 +100,18 @@ def assemble(description: Description, folder: Path, options: PrepareOptions) ->
         booked = link_assessments(reader, assessments, bookings)
         booking, filing = booked.row, link_cases(reader, assessments, booked.row, filings, court)
         _drop_unlinked(attrition, booked, NO_BOOKING, AMBIGUOUS_BOOKING)
-        links["Assessments to bookings"] = booked.how, True
-        links["Assessments to court cases"] = filing.how, True
+        links.append(Link("Assessments to bookings", booked.how, True, AMBIGUOUS_BOOKING, NO_BOOKING))
+        links.append(Link("Assessments to court cases", filing.how, True, AMBIGUOUS_COURT_CASE, NO_COURT_CASE))
         bookings.report(filings.how == How.UNLINKED, NO_COURT_CASE)
         bookings.report(filings.how == How.AMBIGUOUS, AMBIGUOUS_COURT_CASE)
-    links["Arrests to court cases"] = filings.how, assessments is None
+    links.append(Link("Arrests to court cases", filings.how, assessments is None, AMBIGUOUS_COURT_CASE, NO_COURT_CASE))
     if charges:
-        links["Charges to bookings or court cases"] = charges.how, False
+        links.append(Link("Charges to bookings or court cases", charges.how))
     if ftas:
-        links["Failures to appear to court cases"] = ftas.how, False
+        links.append(Link("Failures to appear to court cases", ftas.how))
 
-    attrition.drop(pick(bookings["impossible"], booking, False), IMPOSSIBLE)
     _drop_unlinked(attrition, filing, NO_COURT_CASE, AMBIGUOUS_COURT_CASE)
+    attrition.drop(pick(bookings["impossible"], booking, False), IMPOSSIBLE)
     _drop_repeats(attrition, filing.row, booking, len(court))
     attrition.drop(_out_of_order(reader, start, bookings, court, booking, filing.row), IMPOSSIBLE)
 

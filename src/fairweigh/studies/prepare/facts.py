@@ -52,20 +52,23 @@ def outcomes(cases: Cases) -> Columns:
     def first(events: Timeline, owner: np.ndarray = cases.person) -> np.ndarray:
         return events.first_day(owner, left + 1, last)
 
-    def first_arrest(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return first(cases.arrests(marks == YES)), first(cases.arrests(marks == UNKNOWN))
+    def first_arrest(marks: np.ndarray, undated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        possible = first(cases.arrests(marks == UNKNOWN)) != NEVER
+        return first(cases.arrests(marks == YES)), possible | np.isin(cases.person, bookings["person"][undated])
 
-    # For each outcome, the first day on which it surely happened, and the first on which it may have.
-    days = {}
+    # For each outcome, the first day on which it surely happened, and whether some other record may be one.
+    found = {}
     if ftas := cases.ftas:
-        possible = np.minimum(first(ftas.possible_of_case, cases.filing), first(ftas.possible_of_person))
-        days["fta"] = first(ftas.of_case, cases.filing), possible
-    days["new_arrest"] = first_arrest(bookings["new"])
+        possible = np.minimum(first(ftas.possible_of_case, cases.filing), first(ftas.possible_of_person)) != NEVER
+        found["fta"] = first(ftas.of_case, cases.filing), possible | ftas.doubted_cases[cases.filing]
+    undated = ~bookings["usable"] & (bookings["arrest"] != NO)
+    found["new_arrest"] = first_arrest(bookings["new"], undated)
     if cases.charges and "violent" in cases.charges.flags:
         violent = known(cases.charges.flags["violent"].of_booking)
-        days["new_violent_arrest"] = first_arrest(np.minimum(bookings["new"], violent))
+        found["new_violent_arrest"] = first_arrest(np.minimum(bookings["new"], violent), undated & (violent != NO))
     if ftas:
-        days["fta_or_new_arrest"] = tuple(np.minimum(days["fta"], days["new_arrest"]))
+        (missed, may_have_missed), (arrested, may_be_arrested) = found["fta"], found["new_arrest"]
+        found["fta_or_new_arrest"] = np.minimum(missed, arrested), may_have_missed | may_be_arrested
 
     columns = {
         "released": pl.Series(released),
@@ -73,8 +76,8 @@ def outcomes(cases: Cases) -> Columns:
         "open": pl.Series(disposed == NEVER),
         "days_at_risk": nullable(last - left, ~released),
     }
-    for name, (sure, possible) in days.items():
-        unknown = ~released | ((sure == NEVER) & (possible != NEVER))
+    for name, (sure, possible) in found.items():
+        unknown = ~released | ((sure == NEVER) & possible)
         columns[name] = nullable(sure != NEVER, unknown)
         columns[f"{name}_days"] = nullable((np.minimum(sure, last) - left).astype(np.int32), unknown)
     return columns

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairweigh.studies.prepare.linking import How, link_warrants
+from fairweigh.studies.prepare.linking import How, link_warrants, with_id
 from fairweigh.studies.prepare.records import EARLIEST_DAY, YES, Reader, Records
 from fairweigh.studies.prepare.tables import read_warrants
 from fairweigh.studies.prepare.timeline import NEVER, NONE, Timeline, pick
@@ -15,19 +15,21 @@ class Ftas:
     """Timelines of failures to appear.
 
     `of_case` is owned by court rows, and `of_person` by people. The `possible` ones have a blank type, or could
-    belong to more than one case. `unusable` lists the person behind each record that no count includes.
+    belong to more than one case. `doubted_cases` marks the court rows that a record with no usable date, or about
+    someone else, names. `unusable` lists the person behind each record that no count includes.
     """
 
     of_case: Timeline
     of_person: Timeline
     possible_of_case: Timeline
     possible_of_person: Timeline
+    doubted_cases: np.ndarray
     unusable: np.ndarray
     how: np.ndarray
 
 
 def read_ftas(reader: Reader, court: Records) -> Ftas:
-    parts = []
+    parts, doubted = [], np.zeros(len(court) + 1, bool)
     for name, table in reader.description.named_warrants.items():
         records = read_warrants(reader, table, name)
         links = link_warrants(reader, records, court)
@@ -41,6 +43,8 @@ def read_ftas(reader: Reader, court: Records) -> Ftas:
         records.report(late, "Dated after its case was disposed")
         records.report(links.how == How.AMBIGUOUS, "Could belong to more than one case")
         records.report(links.how == How.UNLINKED, "No court case matches")
+        _, named = with_id(court["case"], records["case"], reader.sizes["case"])
+        doubted[named[undated | early | (links.how == How.AMBIGUOUS)]] = True
         person = np.where(links.row == NONE, records["person"], pick(court["person"], links.row, NONE))
         parts.append((person, links.row, day, records["fta"] == YES, undated | early, late, links.how))
     person, row, day, sure, wrong, late, how = map(np.concatenate, zip(*parts, strict=True))
@@ -50,6 +54,7 @@ def read_ftas(reader: Reader, court: Records) -> Ftas:
         of_person=Timeline.of(person, day, dated & sure, daily=True),
         possible_of_case=Timeline.of(row, day, dated & ~sure),
         possible_of_person=Timeline.of(person, day, dated & (how == How.AMBIGUOUS)),
+        doubted_cases=doubted[:-1],
         unusable=person[wrong | ~sure],
         how=how,
     )

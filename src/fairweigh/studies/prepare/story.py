@@ -11,7 +11,7 @@ from fairweigh.report.blocks import Block, Chart, Finding, Heading, Table
 from fairweigh.report.tables import Cell, interval, label, table, value
 from fairweigh.report.words import Row
 from fairweigh.studies.grouping import overall, where
-from fairweigh.studies.prepare.analysis import CASE, METHODS, STATUSES
+from fairweigh.studies.prepare.analysis import CASE, STATUSES
 from fairweigh.studies.prepare.options import PrepareOptions
 from fairweigh.studies.story import Story
 from fairweigh.studies.study import Tables
@@ -25,7 +25,9 @@ _percent = partial(words.percent, digits=1)
 
 def tell(tables: Tables, options: PrepareOptions) -> Story:
     # Shares come from the masked counts, since a share of a masked total would give it away.
-    share = pl.col("n") / pl.col("n").first().over("by", "group")
+    n = pl.col("n")
+    whole = pl.when(pl.col("status").is_null()).then(n.first().over("by", "group"))
+    share = n / whole.otherwise(n.first().over("by", "group", "step")).replace(0, None)
     tables = {**tables, "attrition": tables["attrition"].with_columns(share=share)}
     rules = tables["rules"].row(0, named=True)
     findings = [
@@ -84,18 +86,13 @@ def _by_group(attrition: pl.DataFrame, options: PrepareOptions) -> Iterator[str]
         least, most = (f"{_percent(row['share'])} ({row['group']})" for row in shown[[0, -1]].iter_rows(named=True))
         among = ", among the groups that can be shown" if shown.height < rows.height else ""
         yield f"By {options.label(by)}, the share that became cases runs from {least} to {most}{among}."
+    yield "A small gap may be chance. A wide one means that the cases stand for some groups better than for others."
 
 
 def _step(row: Row, start: str) -> str:
-    if row["step"] is None:
-        return f"Rows of {start}"
-    return (
-        f"Of these: {row['status'].lower()}"
-        if row["status"]
-        else CASE
-        if row["step"] == CASE
-        else f"Left out: {row['step']}"
-    )
+    if row["status"]:
+        return f"Of the cases: {row['status'].lower()}"
+    return {None: f"Rows of {start}", CASE: "Became a case"}.get(row["step"], f"Left out: {row['step']}")
 
 
 def _body(tables: Tables, options: PrepareOptions, rules: Row) -> Iterator[Block]:
@@ -114,7 +111,7 @@ def _body(tables: Tables, options: PrepareOptions, rules: Row) -> Iterator[Block
     yield Heading("Links between the tables")
     rate = {"Rows tried": count, f"Linked ({words.level_name(options.level)} interval)": interval(_percent)}
     yield table("Match rates", overall(tables["links"]), {"Link": label("link"), **rate})
-    yield _methods_table(overall(tables["link_methods"]))
+    yield _methods_table(overall(tables["link_steps"]))
     by_group = {"Link": label("link"), "By": label("by", style=options.label), "Group": label("group"), **rate}
     yield table("Match rates by group", tables["links"].drop_nulls("by"), by_group, detail=True)
     if tables["problem_counts"].height:
@@ -134,7 +131,7 @@ def _methods_table(rows: pl.DataFrame) -> Table:
         for (link,), own in rows.group_by("link", maintain_order=True)
     )
     header = ("Link", "By id", "By person and date", "Ambiguous", "No match")
-    return Table("How rows were linked", header, lines, (False, *[True] * len(METHODS)))
+    return Table("How rows were linked", header, lines, (False, *[True] * (len(header) - 1)))
 
 
 def _side_by_side(rows: pl.DataFrame, title: str, start: str) -> Iterator[Table]:

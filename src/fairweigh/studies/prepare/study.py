@@ -6,13 +6,19 @@ from fairweigh.studies.prepare.options import PrepareOptions
 from fairweigh.studies.prepare.story import tell
 from fairweigh.studies.study import Study
 
+_GROUP = ("by", "group")
+_LINK = ("link", *_GROUP)
+
+# A loss has the same `step` in every table, so it is masked in all or none.
 # `problems` lists rows with their ids, so it has no rule and reaches no report.
 DISCLOSURE = {
     "rules": OPEN,
-    "attrition": Disclosure(("by", "group", "step", "status"), splits=(("step", "status"),)),
-    "link_methods": Disclosure(("link", "by", "group", "method"), splits=("method",)),
-    "links": Disclosure(("link", "by", "group"), follows=(Follow.same("link_methods", "link", "by", "group"),)),
-    "problem_counts": Disclosure(("table", "problem")),
+    "rows": Disclosure(("step", "kind"), splits=("step",)),
+    "attrition": Disclosure((*_GROUP, "step", "status"), splits=(("step", "status"),)),
+    "link_totals": Disclosure((*_LINK, "step"), splits=("step",), published=False),
+    "link_steps": Disclosure((*_LINK, "step"), splits=("step",)),
+    "links": Disclosure(_LINK, follows=(Follow.same("link_steps", *_LINK),)),
+    "problem_counts": Disclosure(("table", "problem"), follows=(Follow("rows", {"problem": "step"}),)),
 }
 
 STUDY = Study("prepare", PrepareOptions, analyze, DISCLOSURE, tell)

@@ -32,7 +32,7 @@ def analyze(data: Data, options: ScoreOptions) -> Analysis:
     targets = {Target.named(plan, name).name: column for name, column in options.recorded.items()}
     source = options.model_copy(update={"instrument": plan.instrument}).open(data)
     columns = options.columns | dict.fromkeys(options.unanswered, ())
-    answers = read_answers(plan, source, columns, options.missing)
+    answers = read_answers(plan, source, columns)
     patterns = answers.patterns
     scored = score_codes(plan, patterns.codes)
     cases = patterns.spread(scored)

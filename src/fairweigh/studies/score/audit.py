@@ -134,7 +134,7 @@ def audit(plan: Plan, patterns: Patterns, target: Target, source: Source, column
     )
     return Audit(
         cases=pl.DataFrame({f"{target.name}_{name}": values for name, values in columns.items()}),
-        audit=tallies.select(**keys, status="status", n="n", share=pl.col("n") / len(status)),
+        audit=tallies.select(**keys, status="status", n="n"),
         differences=_differences(gap[differing]).select(**keys, status=pl.lit(DIFFERS), difference="difference", n="n"),
         explanations=reasons.filter(pl.col("n") > 0).select(
             **keys, status=pl.lit(DIFFERS), explanation="explanation", n="n", mostly_at="mostly_at"

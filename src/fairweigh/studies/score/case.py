@@ -46,8 +46,9 @@ def case_sheet(path: Instrument | FilePath, answers: Mapping[str, object]) -> Do
         absent = "Undecided until the blanks are answered." if person["blanks"] else "The instrument gives none here."
         blocks.append(Finding(part.label or part.name, f"{person[part.name]}." if person[part.name] else absent))
     blocks += [*_notes(plan, codes), _points_table(plan, points, person), *_changes_table(plan, changes)]
+    checked = instrument.checked and f"How these weights were checked: {instrument.checked}"
     meaning = "A score places a person in a group with similar answers. It does not say what this person will do."
-    blocks.append(Text(" ".join(filter(None, [meaning, instrument.source, instrument.checked]))))
+    blocks.append(Text(" ".join(filter(None, [meaning, checked]))))
     tables = {"result": result, "points": points, "changes": changes}
     provenance = {"study": "case", "version": __version__, "instrument": instrument.name}
     return Document(instrument.heading, "How one person's score is worked out", tuple(blocks), tables, provenance)
@@ -101,21 +102,31 @@ def _answer(plan: Plan, q: int, code: int, answers: Mapping[str, object]) -> str
 
 
 def _points(plan: Plan, codes: np.ndarray, answers: Mapping[str, object]) -> pl.DataFrame:
-    """A row per scale and item. A question that only chooses a scale's table has a row with no points."""
+    """A row per scale and item, in the order of the questions. One that only chooses a table has no points."""
     said = [_answer(plan, q, code, answers) for q, code in enumerate(codes[0])]
     asked = [question.title for question in plan.instrument.questions]
-    rows: list[tuple[str, str, str, float | None, float | None]] = []
+    alone = {item.questions[0] for scale in plan.scales for item in scale.items.values() if len(item.questions) == 1}
+    rows: list[tuple[tuple[int, ...], tuple[str, str, str, float | None, float | None]]] = []
     for scale in plan.scales:
-        for title, item in zip(plan.titles(scale).values(), scale.items.values(), strict=True):
-            answer = "; ".join(
-                said[q] if len(item.questions) == 1 else f"{asked[q]}: {said[q]}" for q in item.questions
-            )
-            low, high = item_bounds(plan, item, codes)
-            rows.append((scale.name, title, answer, low[0], high[0]))
-        rows += [(scale.name, asked[q], said[q], None, None) for q in scale.variants[0].given]
-    return pl.DataFrame(
-        rows, schema={"scale": str, "item": str, "answer": str, "low": float, "high": float}, orient="row"
-    )
+        for item, title, lookup in zip(
+            scale.scale.items, plan.titles(scale).values(), scale.items.values(), strict=True
+        ):
+            [low], [high] = item_bounds(plan, lookup, codes)
+            if len(lookup.questions) == 1:
+                answer = said[lookup.questions[0]]
+            elif item.points and not item.otherwise and item.label and alone.issuperset(lookup.questions):
+                answer = UNDECIDED if low != high else "yes" if low else "no"
+            else:
+                answer = "; ".join(f"{asked[q]}: {said[q]}" for q in lookup.questions)
+            rows.append((lookup.questions[::-1], (scale.name, title, answer, low, high)))
+        rows += [((q,), (scale.name, asked[q], said[q], None, None)) for q in scale.variants[0].given]
+    schema = {"scale": str, "item": str, "answer": str, "low": float, "high": float}
+    return pl.DataFrame([row for _, row in sorted(rows, key=lambda pair: pair[0])], schema=schema, orient="row")
+
+
+def _short(scale: ScalePlan) -> str:
+    """A column's heading: the abbreviation that the scale's label brackets, if it has one."""
+    return scale.name.upper() if f"({scale.name.upper()})" in scale.scale.title else scale.scale.title
 
 
 def _points_table(plan: Plan, points: pl.DataFrame, person: Row) -> Table:
@@ -130,7 +141,7 @@ def _points_table(plan: Plan, points: pl.DataFrame, person: Row) -> Table:
         scale.name: range_of(person[f"{scale.raw_column}_low"], person[f"{scale.raw_column}_high"])
         for scale in plan.scales
     }
-    header = ["Points"] if len(plan.scales) == 1 else [scale.scale.title for scale in plan.scales]
+    header = ["Points"] if len(plan.scales) == 1 else [_short(scale) for scale in plan.scales]
     rows = tuple((*line[:2], *(cells.get(scale.name, "") for scale in plan.scales)) for line, cells in lines.items())
     return Table("Answers and points", ("Item", "Answer", *header), rows, (False, False, *[True] * len(header)))
 
@@ -167,15 +178,14 @@ def _changes_table(plan: Plan, changes: pl.DataFrame) -> Iterator[Block]:
     if changes.is_empty():
         yield Text("No change of a single answer would move the result.")
         return
-    titles = {scale.name: scale.scale.title for scale in plan.scales}
+    titles = {scale.name: _short(scale) for scale in plan.scales}
     titles |= {part.name: part.label or part.name for part in (plan.instrument.overall, plan.instrument.matrix) if part}
     asked = {question.name: question.title for question in plan.instrument.questions}
     rows = []
     for (question, answer), own in changes.group_by("question", "answer", maintain_order=True):
         moves = {result: f"{now} → {then}" for result, now, then in own.select("result", "now", "then").iter_rows()}
-        rows.append((asked[question], answer, *(moves.get(name, "") for name in titles)))
+        rows.append((f"{asked[question]}: {answer}", *(moves.get(name, "") for name in titles)))
     header = list(titles.values()) if len(titles) > 1 else ["Category" if plan.scales[0].categories else "Score"]
-    caption = "Each row changes one answer and leaves the others as they are."
     yield Table(
-        "What would change the result", ("If this", "were", *header), tuple(rows), (False,) * (len(titles) + 2), caption
+        "Single changes that would move the result", ("If instead", *header), tuple(rows), (False,) * (len(titles) + 1)
     )

@@ -124,7 +124,7 @@ def _body(tables: Tables, scales: list[Row]) -> Iterator[Block]:
         yield Heading("Audit of the recorded values")
         result, rows = label("label"), value("n", words.count)
         counted = tables["audit"].filter(pl.col("n").ne_missing(0))
-        yield table("Agreement", counted, {"Recorded": result, "Against the instrument": label("status"), **_COUNTS})
+        yield table("Agreement", counted, {"Recorded": result, "Against the instrument": label("status"), "Rows": rows})
         yield table(
             "Size of the differences",
             tables["differences"],
