@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from fairweigh.stats.shift import Grouped, fit_coefficients, independent_change, origin_slope, slope_change, slopes_test
+from fairweigh.stats.shift import (
+    Grouped,
+    fit_coefficients,
+    independent_change,
+    origin_slope,
+    shares_test,
+    slope_change,
+    slopes_test,
+)
 
 # Montana, Nagin, Neil and Sampson (2023), Table 1: estimate and SE in each cohort, and the p-value of the difference.
 TABLE_1 = [
@@ -62,6 +70,14 @@ def test_with_one_risk_for_all_the_change_test_is_pearsons():
     ratio, p = slope_change(earlier, later, level=0.95)
     assert ratio.estimate == pytest.approx(0.5)
     assert p == pytest.approx(chi2_contingency([[60, 140], [15, 85]], correction=False).pvalue)
+
+
+def test_shares_test_is_pearsons_and_copies_of_a_person_add_nothing():
+    counts = [[50, 30, 20], [30, 35, 25]]
+    codes = [np.repeat([0, 1, 2], row) for row in counts]
+    pearson = pytest.approx(chi2_contingency(counts).pvalue)
+    assert shares_test(*((one, None) for one in codes)) == pearson
+    assert shares_test(*((np.tile(one, 3), np.tile(np.arange(len(one)), 3)) for one in codes)) == pearson
 
 
 def test_no_test_on_a_handful_of_expected_events():

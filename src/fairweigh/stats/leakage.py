@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairweigh.stats.roc import auc_from_counts
+
 LEAST_ROWS = 20
 NEAR_CERTAIN = 0.99
 MOST_AUC = 0.97
@@ -56,9 +58,6 @@ def _settled(level: np.ndarray, outcome: np.ndarray, *, blank: bool) -> Giveaway
     rates = np.where(rows >= LEAST_ROWS, events / np.maximum(rows, 1), rate)
     rank = np.unique(rates, return_inverse=True)[1]
     hits, misses = np.bincount(rank, events), np.bincount(rank, rows - events)
-    if (
-        min(total, misses.sum()) >= LEAST_ROWS
-        and hits @ (misses.cumsum() - misses / 2) >= MOST_AUC * total * misses.sum()
-    ):
+    if min(total, misses.sum()) >= LEAST_ROWS and auc_from_counts(hits, misses) >= MOST_AUC:
         return Giveaway(int(rows[rates > rate].sum()), int(events[rates > rate].sum()), blank)
     return None

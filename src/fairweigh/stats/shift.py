@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import chdtrc, expit
 
 from fairweigh.stats.clusters import sum_by_person
 from fairweigh.stats.intervals import Interval, normal_interval, two_sided_p, wald_test
@@ -57,7 +57,7 @@ def slope_change(earlier: OriginSlope, later: OriginSlope, *, level: float) -> t
     common = np.average([earlier.estimate, later.estimate], weights=[earlier.moments[2], later.moments[2]])
     z = (later.estimate - earlier.estimate) / np.sqrt(earlier.variance_at(common) + later.variance_at(common))
     estimates = np.array([earlier.estimate, later.estimate])
-    log_se = np.linalg.norm(np.array([earlier.se, later.se]) / estimates)
+    log_se = float(np.linalg.norm(np.array([earlier.se, later.se]) / estimates))
     return _ratio_interval(estimates[1] / estimates[0], log_se, level), float(two_sided_p(z))
 
 
@@ -74,6 +74,26 @@ def independent_change(
     change, se = np.subtract(later, earlier), np.hypot(earlier_se, later_se)
     se = np.where(se > 0, se, np.nan)
     return normal_interval(change, se, level=level), two_sided_p(change / se)
+
+
+def shares_test(*samples: tuple[np.ndarray, np.ndarray | None]) -> float:
+    """The p-value of Pearson's test that samples, each its rows' codes and people, share one mix of categories.
+
+    A person's rows tend to fall in one category, so each sample counts only for its effective number of rows (Rao and
+    Scott, 1981). Categories with too few rows expected are left out.
+    """
+    size = max(codes.max() for codes, _ in samples) + 1
+    counts = np.empty((len(samples), size))
+    for row, (codes, person) in zip(counts, samples, strict=True):
+        row[:] = np.bincount(codes, minlength=size)
+        if person is not None and np.count_nonzero(row) > 1:
+            residuals = np.eye(size)[codes] - row / len(codes)
+            row /= max((sum_by_person(residuals, person) ** 2).sum() / (residuals**2).sum(), 1)
+    counts = counts[:, counts.sum(axis=0) * counts.sum(axis=1).min() >= LEAST_EXPECTED * counts.sum()]
+    if counts.shape[1] < 2 or not counts.sum(axis=1).all():
+        return np.nan
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return float(chdtrc((len(counts) - 1) * (counts.shape[1] - 1), ((counts - expected) ** 2 / expected).sum()))
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def test_a_falling_rate_raises_alerts_on_calibration_but_not_on_scores(monitored
 
 def test_a_new_mix_raises_an_alert_on_scores_but_is_not_called_stale():
     result = fw.drift(release_cohorts(6000, years=4, level=0, mix=0.3), **SCORE)
-    assert set(result.tables["alerts"].filter("alert")["check"]) == {"mean score"}
+    assert set(result.tables["alerts"].filter("alert")["check"]) == {"mean score", "category shares"}
     assert "No drift was found" in repr(result)
 
 

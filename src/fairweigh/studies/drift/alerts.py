@@ -14,14 +14,8 @@ from fairweigh.studies.drift.options import DriftOptions
 from fairweigh.studies.drift.performance import records
 from fairweigh.studies.grouping import Grouping
 
-CALIBRATION, RUNNING, SLOPES, AUC, SCORES, CATEGORY = (
-    "calibration",
-    "calibration to date",
-    "slopes",
-    "auc",
-    "mean score",
-    "category rate",
-)
+CALIBRATION, RUNNING, SLOPES, AUC = "calibration", "calibration to date", "slopes", "auc"
+CATEGORY, SCORES, SHARES = "category rate", "mean score", "category shares"
 _KEYS = dict.fromkeys(["model", "sample", "cohort", "by", "group", "category", "check"])
 _VALUES = dict.fromkeys(["estimate", "low", "high", "p"], np.nan)
 

@@ -60,7 +60,7 @@ def _fewest(rows: Grouped) -> np.ndarray:
 
 def _compared(before: Coefficients, after: Coefficients, level: float) -> dict[str, Any]:
     change, p = independent_change(before.estimates, before.se, after.estimates, after.se, level=level)
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, fit in {"training": before, "later": after}.items():
         columns |= {name: fit.estimates, f"{name}_se": fit.se, f"{name}_p": two_sided_p(fit.estimates / fit.se)}
     return {**columns, **change.columns(), "p": p, "p_holm": holm(p)}

@@ -4,15 +4,13 @@ import polars as pl
 
 from fairweigh.report.blocks import Finding
 from fairweigh.report.words import Row, count, counted, listed, number, percent, span
-from fairweigh.studies.drift.alerts import AUC, CALIBRATION, CATEGORY, RUNNING, SCORES, SLOPES
+from fairweigh.studies.drift.alerts import AUC, CALIBRATION, CATEGORY, SCORES, SHARES, SLOPES
 from fairweigh.studies.drift.backtest import NOTHING
 from fairweigh.studies.drift.cases import LATER, TRAINING
 from fairweigh.studies.drift.performance import PREDICTED_RISK, TOP_QUARTILE
 from fairweigh.studies.drift.stability import NOISE, OTHER_METHOD, RETRAINED
 from fairweigh.studies.drift.view import REMEDY_NAMES, View, too_far, too_far_span
 from fairweigh.studies.grouping import overall, where
-
-_STALE = (CALIBRATION, RUNNING, SLOPES, CATEGORY, AUC)
 
 
 def findings(view: View) -> list[Finding]:
@@ -27,11 +25,9 @@ def findings(view: View) -> list[Finding]:
 
 
 def _verdict(view: View) -> list[str]:
-    raised, checks = view.alerts(*_STALE), view.tables["alerts"]
+    raised, checks = view.stale(), view.tables["alerts"]
     if checks["alert"].count() == 0:
         return ["The cohorts are too small to say."]
-    if view.monitoring:  # A better AUC is a change, but not staleness.
-        raised = raised.filter((pl.col("check") != AUC) | (pl.col("estimate") < 0))
     if not raised.height:
         return [
             f"No drift was found. The later cohorts ({view.span(LATER)}) differ from the {view.earlier} period "
@@ -64,8 +60,9 @@ def _size(view: View) -> list[str]:
         return []
     sentences = [
         f"In {cohort or view.span(LATER)}, {view.tool} predicted the outcome {view.outcome} in "
-        f"{percent(expected['estimate'])} of cases, and it occurred in {percent(observed['estimate'])}. Predicted "
-        f"risks were {too_far(error['estimate'])} ({view.level} interval: {too_far_span(error)})."
+        f"{percent(expected['estimate'])} of cases, and it occurred in {percent(observed['estimate'])}. With more "
+        f"weight on the cases rated riskier, predicted risks were {too_far(error['estimate'])} ({view.level} "
+        f"interval: {too_far_span(error)})."
     ]
     before = view.measure("overprediction", TRAINING)
     if before and before["low"] is not None and before["low"] * before["high"] > 0:
@@ -76,7 +73,10 @@ def _size(view: View) -> list[str]:
     if len(others) > 1:
         low, high = map(too_far, sorted([min(others), max(others)], key=abs))
         spread = f"were all {low}" if low == high else f"ranged from {low} to {high}"
-        sentences.append(f"That is the {view.name(view.lead).lower()}; the {len(others)} models tried {spread}.")
+        sentences.append(
+            f"That is the {view.name(view.lead)[0].lower()}{view.name(view.lead)[1:]}; the {len(others)} models "
+            f"tried {spread}."
+        )
     return sentences
 
 
@@ -207,12 +207,12 @@ def _scores_moved(view: View) -> list[str]:
         view.one("scores", sample=LATER, cohort=view.latest()),
     )
     if before and now:
-        shifted = view.alerts(SCORES)
+        shifted = view.alerts(SCORES, SHARES)
         reading = (
             f"Scores shifted by more than chance in {_cohorts(shifted)}: either the people or the way they are scored "
             "changed. That alone does not make the tool wrong."
             if shifted.height
-            else "No shift in scores was beyond chance."
+            else "No single period's shift in scores was beyond chance."
         )
         sentences.append(
             f"The average score was {number(before['estimate'])} in the baseline and {number(now['estimate'])} in "

@@ -51,7 +51,7 @@ class Lesson:
     def teachable(self) -> bool:
         """Whether at least two folds hold each outcome, so that a model can be trained without any one of them."""
         events, trials = self.counts.events.sum(axis=0), self.counts.trials.sum(axis=0)
-        return min(np.count_nonzero(events), np.count_nonzero(trials - events > 1e-9)) >= 2
+        return bool(min(np.count_nonzero(events), np.count_nonzero(trials - events > 1e-9)) >= 2)
 
     def risks(self, method: Method, wanted: np.ndarray, seed: int) -> np.ndarray:
         """Train on every fold, and give the risk of each wanted profile."""
@@ -124,7 +124,7 @@ def trained_risks(
     training: Sample, cases: Cases, methods: tuple[Method, ...], options: DriftOptions
 ) -> dict[Method, np.ndarray]:
     """Each case's risk by each method. Every training fold gets its own imputation, scaling and penalty."""
-    profiles: Profiles = training.profiles
+    profiles = training.profiles
     folds = cases.fold[training.rows]
 
     def predict(fold: int) -> tuple[slice | np.ndarray, list[np.ndarray]]:

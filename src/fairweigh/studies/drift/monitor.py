@@ -11,8 +11,8 @@ from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_interval
 from fairweigh.stats.intervals import critical_z
 from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.roc import auc
-from fairweigh.stats.shift import LEAST_EXPECTED, independent_change
-from fairweigh.studies.drift.alerts import AUC, CATEGORY, RUNNING, SCORES, Check, calibration_checks
+from fairweigh.stats.shift import LEAST_EXPECTED, independent_change, shares_test
+from fairweigh.studies.drift.alerts import AUC, CATEGORY, RUNNING, SCORES, SHARES, Check, calibration_checks
 from fairweigh.studies.drift.cases import LATER, Cases, Period
 from fairweigh.studies.drift.learners import Model, trained_risks
 from fairweigh.studies.drift.options import DriftOptions
@@ -61,7 +61,7 @@ def risk_categories(cases: Cases, options: DriftOptions) -> Grouping:
     if options.category:
         given = Grouping.of("category", cases.frame["category"])
         means = np.bincount(given.codes, score) / np.bincount(given.codes)
-        order = np.lexsort([means, [group == MISSING for group in given.groups]])
+        order = np.argsort(np.where([group == MISSING for group in given.groups], np.inf, means), kind="stable")
         return Grouping("category", [given.groups[place] for place in order], np.argsort(order)[given.codes])
     baseline = score[cases.training.rows]
     points = np.unique(baseline)
@@ -113,7 +113,7 @@ def score_table(cases: Cases, categories: Grouping, level: float) -> pl.DataFram
 
 
 def score_checks(model: Model, cases: Cases, categories: Grouping, level: float) -> list[Check]:
-    """Each period against the baseline: category rates, calibration so far, the AUC and the mean score."""
+    """Each period against the baseline: category rates, calibration so far, the AUC and the scores."""
     periods = cases.later_cohorts
     # With one risk for everyone, a ratio of slopes is a ratio of rates.
     rates = calibration_checks(model.name, np.full(len(cases.event), 0.5), cases, periods, [categories], level)
@@ -126,6 +126,8 @@ def score_checks(model: Model, cases: Cases, categories: Grouping, level: float)
         for name, now in _summaries(model, cases, period, level).items():
             change, p = independent_change(*before[name], *now, level=level)
             checks.append({"model": model.name, **period.keys(), "check": name, **change.row(), "p": float(p)})
+        samples = [(categories.codes[one.rows], cases.people(one.rows)) for one in (cases.training, period)]
+        checks.append({"model": model.name, **period.keys(), "check": SHARES, "p": shares_test(*samples)})
     return checks
 
 

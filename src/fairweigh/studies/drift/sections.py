@@ -80,11 +80,16 @@ def _calibration(view: View) -> Iterator[Block]:
         f"Predicted and observed rates of {view.outcome}",
         f"{view.name(view.lead)}. Bars are {view.level} intervals.",
     )
+    stale = overall(view.stale())["cohort"].to_list()
+
+    def alerted(row: Row) -> str:
+        return "yes" if row["sample"] == LATER and row["cohort"] in stale else ""
+
     wide = view.shown(_wide(overall(view.tables["performance"]), _WHO, "metric"))
     yield table(
         f"{view.name(view.lead)}, cohort by cohort",
         where(wide, model=view.lead),
-        {"Cohort": _text(view.when), **_plain_columns()},
+        {"Cohort": _text(view.when), **_plain_columns(), "Alert": _text(alerted)},
         caption="The slope is what happened divided by what was predicted, weighted to higher risks: 1 is right, "
         "and under 1 means that risks were too high. The AUC is how often a case with the outcome was rated riskier "
         f"than one without. In parentheses are {view.level} intervals.",

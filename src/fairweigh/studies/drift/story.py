@@ -15,7 +15,7 @@ from fairweigh.studies.story import Story
 
 def tell(tables: Mapping[str, pl.DataFrame], options: DriftOptions) -> Story:
     view = View(tables, options)
-    subject = f'"{view.name(view.lead)}" with a baseline of' if view.monitoring else "Models trained on"
+    subject = f"{view.name(view.lead)} with a baseline of" if view.monitoring else "Models trained on"
     return Story(
         title="Has the tool gone stale?",
         subtitle=f"{subject} {view.span(TRAINING)}, checked against {view.outcome} in {view.span(LATER)}",

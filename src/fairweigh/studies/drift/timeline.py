@@ -100,7 +100,7 @@ def _from_dates(dates: pl.Series, options: DriftOptions) -> tuple[pl.DataFrame, 
     )
     if options.follow_up is None:
         frame = frame.with_columns(unfinished=False)
-    return frame, _notes(options, f"{end:%Y-%m}" if end else "")
+    return frame, _notes(options, str(end)[:7])
 
 
 def _last_day(text: str, option: str) -> datetime.date:

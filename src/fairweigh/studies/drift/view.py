@@ -7,6 +7,7 @@ import polars as pl
 
 from fairweigh.report import words
 from fairweigh.report.words import Row
+from fairweigh.studies.drift.alerts import AUC, CALIBRATION, CATEGORY, RUNNING, SLOPES
 from fairweigh.studies.drift.cases import LATER, TRAINING
 from fairweigh.studies.drift.options import DriftOptions
 from fairweigh.studies.drift.performance import PREDICTED_RISK
@@ -59,7 +60,7 @@ class View:
     def name(self, model: str) -> str:
         """What the report calls a model."""
         method, space, rest = model.partition(" ")
-        return self.options.label(model) if self.monitoring else METHOD_NAMES[method] + space + rest
+        return f'The score "{self.options.label(model)}"' if self.monitoring else METHOD_NAMES[method] + space + rest
 
     def term(self, term: str) -> str:
         pieces = (part.partition("=") for part in term.split(":"))
@@ -86,6 +87,11 @@ class View:
     def alerts(self, *checks: str) -> pl.DataFrame:
         """The alerts that were raised by these checks."""
         return self.tables["alerts"].filter(pl.col("alert") & pl.col("check").is_in(checks))
+
+    def stale(self) -> pl.DataFrame:
+        """The alerts that mean staleness, which a shift in scores and a better AUC do not."""
+        raised = self.alerts(CALIBRATION, RUNNING, SLOPES, CATEGORY, AUC)
+        return raised.filter((pl.col("check") != AUC) | (pl.col("estimate") < 0))
 
     def latest(self) -> str | None:
         """The last cohort whose calibration can be shown, or None for all later cohorts together."""
