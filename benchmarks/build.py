@@ -97,7 +97,7 @@ def searches(folder):
     sets = [
         ("Dane", banded(dane[:, 3:15], dane["NCA"]), 5, 5, 5),
         ("COMPAS", banded(compas.select("age", "sex", "^(juv|priors|c_).*$"), compas["two_year_recid"]), 8, 5, 4),
-        ("Iowa", banded(iowa[:, [2, 3, 5, 6, 7, 8, 9, 16]], iowa["Return to Prison"] == "Yes"), 8, 6, 1),
+        ("Iowa", banded(iowa[:, [2, 3, 5, 6, 7, 8, 9, 16]], iowa["Return to Prison"] == "Yes"), 8, 6, 3),
         ("Simulated", correlated_answers(200_000, 30), 6, 6, 1),
     ]
     for name, data, steps, items, splits in sets:

@@ -133,7 +133,9 @@ def test_a_saved_instrument_scores_exactly_as_the_build_did(small, tmp_path, met
     scored = fw.score(tmp_path / "cases.csv", instrument=result.save_model(tmp_path / "new.toml")).cases
     used = result.cases["sample"].is_not_null()
     assert used.not_().arg_true().to_list() == [5]
-    assert_frame_equal(*(t.filter(used).select("points", "points_category") for t in (scored, result.cases)))
+    assert_frame_equal(
+        *(t.filter(used).select("points", "points_category") for t in (scored, result.cases)), check_dtypes=False
+    )
     assert {"blank_filled", "rare_answers"} <= codes(result)
 
 
@@ -195,7 +197,7 @@ def test_a_small_group_is_masked_everywhere(small, tmp_path):
     result = build(data, by="group", score="true_score")
     published = json.loads(result.save(tmp_path / "report.json").read_text())["tables"]
     for name in ("frontier_errors", "shifts", "test_auc"):
-        few = [row for row in published[name] if row["group"] == "Few" and row.get("n") != 0]
+        few = [row for row in published[name] if row["group"] == "Few"]
         assert few and all(row["estimate"] is None for row in few)
     assert "moves" not in published and "groups_not_compared" in codes(result)
 

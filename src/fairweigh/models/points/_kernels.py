@@ -214,7 +214,7 @@ def descend(steps: Ints, in_pairs: bool, widely: bool, gram: Floats, target: Flo
                     bar, other, other_size = _best_change(steps, movable, gram, target, rules, bar)
                     steps[step] = now
                     if other >= 0:
-                        first, first_size, second, second_size = step, size, other, other_size
+                        first, first_size, second, second_size = int(step), size, other, other_size
         if second < 0:
             return value
         steps[first] = first_size

@@ -1,8 +1,10 @@
 """Risk categories whose rates rise and really differ."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+from scipy.special import xlogy
 
 from fairweigh.models.points._kernels import Floats, Ints
 
@@ -18,13 +20,15 @@ def category_starts(
     level: float,
     comparisons: int = 1,
     design_effect: float = 1.0,
+    shares_below: Sequence[float] = (),
 ) -> Ints:
     """The score at which each category after the first begins.
 
     Of all ways to cut the scores into at most `most` categories that keep the rules, this finds the one with the
     greatest binomial likelihood, exactly, by dynamic programming over the last category. Each category holds
-    `min_size` cases or more. Each has a higher rate than the one before, in `check` as well, and by a one-sided
-    two-proportion test in `counts` that is Bonferroni-corrected for the search.
+    `min_size` cases or more. Each has a higher rate than the one before by two one-sided tests: in `counts`,
+    Bonferroni-corrected for the search, and in `check` alone. Points fitted to noise pass the first test half the
+    time, so there are no categories unless `check` also shows a rising trend over the whole scale.
 
     Parameters
     ----------
@@ -34,37 +38,63 @@ def category_starts(
         The test is corrected for this many looks, or for the number of possible cuts if that is more.
     design_effect
         The factor by which repeated people inflate a rate's variance.
+    shares_below
+        The shares of cases wanted below the cuts. Given these, the result has as many cuts as keep the rules, placed
+        as near to the shares as they can be, and not by likelihood.
     """
+    critical = NormalDist().inv_cdf(level) * design_effect**0.5
+    if not _trend(check) > critical:
+        return np.zeros(0, np.int64)
     edges = _edges(counts[0])
-    cases, events = _stretches(counts, edges)
-    check_cases, check_events = _stretches(check, edges)
-    critical = NormalDist().inv_cdf(1 - (1 - level) / max(len(edges) - 2, comparisons, 1))
+    both, checked = _stretches(counts, edges), _stretches(check, edges)
+    corrected = NormalDist().inv_cdf(1 - (1 - level) / max(len(edges) - 2, comparisons, 1)) * design_effect**0.5
+    allowed = [(_rise(both, at) > corrected) & (_rise(checked, at) > critical) for at in range(len(edges))]
+    cases, events = both
     with np.errstate(divide="ignore", invalid="ignore"):
-        rate, check_rate = events / cases, check_events / check_cases
-        fit = np.nan_to_num(events * np.log(rate)) + np.nan_to_num((cases - events) * np.log1p(-rate))
+        fit = xlogy(events, events / cases) + xlogy(cases - events, 1 - events / cases)
     fit[cases < max(min_size, 1)] = -np.inf
+    if not len(shares_below):
+        return edges[_best_cuts(np.broadcast_to(fit, (most, *fit.shape)), allowed, fewest=1)]
+    astray = np.abs(cases[0] / cases[0, -1] - np.array(shares_below)[:, None])
+    for cuts in range(most - 1, 0, -1):
+        # With a cut for each share they pair off in order. Otherwise each cut goes by the share nearest to it.
+        cost = np.vstack([0 * cases[0], astray if cuts == len(astray) else np.tile(astray.min(axis=0), (cuts, 1))])
+        if matched := _best_cuts(np.where(np.isfinite(fit), -cost[:, :, None], -np.inf), allowed, fewest=cuts + 1):
+            return edges[matched]
+    return np.zeros(0, np.int64)
 
-    def may_follow(middle: int) -> np.ndarray:
-        """Whether the stretch from `middle` to each end (columns) may follow that from each start (rows)."""
-        before, after = np.s_[:, middle, None], np.s_[None, middle]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            pooled = (events[before] + events[after]) / (cases[before] + cases[after])
-            error = np.sqrt(design_effect * pooled * (1 - pooled) * (1 / cases[before] + 1 / cases[after]))
-        return (rate[after] - rate[before] > critical * error) & (check_rate[after] > check_rate[before])
 
-    # best[k, i, j] is the greatest likelihood of k + 1 categories, the last of which runs from edge i to edge j.
-    best = np.full((most, *fit.shape), -np.inf)
+@np.errstate(divide="ignore", invalid="ignore")
+def _trend(counts: Floats) -> float:
+    """Cochran and Armitage's z for a rate that rises with the score."""
+    cases, events = counts
+    centered, rate = np.arange(len(cases)) - np.average(range(len(cases)), weights=cases), events.sum() / cases.sum()
+    return float(events @ centered / np.sqrt(rate * (1 - rate) * (cases @ centered**2)))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _rise(stretches: Floats, middle: int) -> Floats:
+    """The two-proportion z of the stretch from `middle` to each end (columns) over that from each start (rows)."""
+    (n_before, before), (n_after, after) = stretches[:, :, middle, None], stretches[:, None, middle]
+    pooled = (before + after) / (n_before + n_after)
+    return (after / n_after - before / n_before) / np.sqrt(pooled * (1 - pooled) * (1 / n_before + 1 / n_after))
+
+
+def _best_cuts(worth: Floats, allowed: list[np.ndarray], *, fewest: int) -> list[int]:
+    """The edges that give the most in all, where category k is `worth[k, i, j]` if it runs from edge i to edge j."""
+    best = np.full(worth.shape, -np.inf)  # The same, with the best categories before it added in.
     came_from = np.zeros(best.shape, np.int64)
-    best[0, 0] = fit[0]
-    for middle in range(1, len(edges) - 1):
-        reached = np.where(may_follow(middle), best[:-1, :, middle, None], -np.inf)
-        came_from[1:, middle], best[1:, middle] = reached.argmax(axis=1), reached.max(axis=1) + fit[middle]
+    best[0, 0] = worth[0, 0]
+    for middle in range(1, len(allowed) - 1):
+        reached = np.where(allowed[middle], best[:-1, :, middle, None], -np.inf)
+        came_from[1:, middle], best[1:, middle] = reached.argmax(axis=1), reached.max(axis=1) + worth[1:, middle]
+    best[: fewest - 1] = -np.inf
     more, start = np.unravel_index(best[:, :, -1].argmax(), best.shape[:2])
-    starts, end = [], len(edges) - 1
+    starts, end = [], len(allowed) - 1
     for k in range(more, 0, -1):
-        starts.append(edges[start])
+        starts.append(int(start))
         start, end = came_from[k, start, end], int(start)
-    return np.array(starts[::-1], np.int64)
+    return starts[::-1]
 
 
 def _edges(cases: Floats) -> Ints:

@@ -39,12 +39,13 @@ def alternatives(
         return float(auc_from_counts(counts[0, 1], counts[0, 0])), float(largest_gap(errors, compared))
 
     def walk(scale: Scale) -> Iterator[Scale]:
+        floor = (judged(scale.score(codes))[0] + 0.5) / 2  # Any gap closes on the way to a coin toss; stop halfway.
         for _ in range(MOST_MOVES):
             score, moves = scale.score(codes), []
             auc, gap = judged(score)
             for item, points in _moves(scale, limits):
                 new_auc, new_gap = judged(score + (points - scale.points[item])[codes[:, item]])
-                if gap - new_gap >= LEAST_NARROWING:
+                if gap - new_gap >= LEAST_NARROWING and new_auc >= floor:
                     moves.append(((gap - new_gap) / (max(auc - new_auc, 0) + 0.002), item, points))
             if not moves:
                 return
@@ -81,4 +82,4 @@ def undominated(auc: Sequence[float] | Floats, gap: Sequence[float] | Floats) ->
     """Which scales no other matches on both accuracy and gap while beating on one."""
     better, narrower = -np.subtract.outer(auc, auc), np.subtract.outer(gap, gap)
     matched = (better >= 0) & (narrower >= 0)
-    return ~(matched & ((better > 0) | (narrower > 0))).any(axis=1)
+    return np.count_nonzero(matched & ((better > 0) | (narrower > 0)), axis=1) == 0

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairweigh.models.points._kernels import Floats, Ints, risk_line
-from fairweigh.models.points.problem import Limits, Problem, Scale, patterns_of
+from fairweigh.models.points._kernels import Floats, Ints
+from fairweigh.models.points.problem import Limits, Problem, Scale, line_through, patterns_of
 from fairweigh.models.points.search import proposals, search
 from fairweigh.stats.clusters import sum_by_person
 from fairweigh.stats.logistic import LogisticFit, fit_logistic
@@ -85,7 +85,7 @@ def added_points(problem: Problem, points: Sequence[Ints], item: int, limits: Li
         if not 0 < np.ptp(given) <= limits.points:
             return np.inf
         total = score + (given - given.min())[band]
-        loss = risk_line(np.bincount(total, cases), np.bincount(total, events))[2]
+        loss = line_through(total, cases, events)[2]
         return float(loss + rules.step_cost[own][steps != 0].sum())
 
     def with_one_more(steps: Ints) -> Ints:

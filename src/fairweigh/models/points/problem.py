@@ -84,6 +84,11 @@ class Scale:
         return self.intercept + self.slope * self.score(codes)
 
 
+def line_through(scores: Ints, cases: Floats, events: Floats) -> tuple[float, float, float]:
+    """Intercept, slope and summed log loss for patterns with these scores and counts."""
+    return risk_line(np.bincount(scores, cases).astype(float), np.bincount(scores, events).astype(float))
+
+
 def patterns_of(codes: NDArray[np.integer]) -> Patterns:
     """The distinct rows of small codes (none negative), packed many to a float so that wide data stays small."""
     keys, room = [np.zeros(len(codes))], 1
@@ -191,7 +196,7 @@ class Problem:
         flat, edges = np.concatenate(points).astype(np.int64), self.first_band[:-1]
         flat -= np.repeat(np.minimum.reduceat(flat, edges), np.diff(self.first_band))
         scores = total_points(self.bands, flat, np.flatnonzero(np.maximum.reduceat(flat, edges)))
-        line = risk_line(np.bincount(scores, self.cases), np.bincount(scores, self.events))
+        line = line_through(scores, self.cases, self.events)
         return Scale(tuple(flat[bands] for bands, _ in self._blocks), *line)
 
     def columns(self, steps: Ints) -> Floats:
@@ -218,7 +223,7 @@ class Problem:
     def _expanded(self, log_odds: Floats | float, risk: Floats | float) -> tuple[Floats, Floats]:
         weight = self.cases * risk * (1 - risk)
         response = weight * log_odds + self.events - self.cases * risk
-        pairs, sums = band_moments(self.bands, ~self.coding.any(axis=1), weight, response)
+        pairs, sums = band_moments(self.bands, np.count_nonzero(self.coding, axis=1) == 0, weight, response)
         mass = pairs.diagonal().copy()
         pairs += np.tril(pairs, -1).T
         pairs -= np.outer(mass, mass / weight.sum())

@@ -109,7 +109,7 @@ class Groupings:
 
 
 def tradeoffs(
-    scores: Sequence[Floats],
+    scores: Sequence[Floats | Ints],
     thresholds: Sequence[float],
     cases: Groupings,
     *,
@@ -140,7 +140,7 @@ def tradeoffs(
         units, owns = patterns.counts, None
     else:
         people, unit = np.unique(person, return_inverse=True)
-        units, owns = np.ones(len(people)), csr_array((np.ones(len(unit)), (patterns.of_row, unit)))
+        units, owns = np.ones(len(people), np.int64), csr_array((np.ones(len(unit)), (patterns.of_row, unit)))
 
     def measured(weights: Floats) -> tuple[Floats, ...]:
         common: Floats | float | None = share
@@ -167,6 +167,6 @@ def tradeoffs(
     return Tradeoffs(*(np.concatenate(part) for part in zip(observed, *batches, strict=True)))
 
 
-def _ranked(score: Floats) -> tuple[Floats, NDArray[np.int32]]:
-    values = np.unique(score)
+def _ranked(score: Floats | Ints) -> tuple[Floats, NDArray[np.int32]]:
+    values = np.unique(score).astype(float)
     return values, np.searchsorted(values, score).astype(np.int32)

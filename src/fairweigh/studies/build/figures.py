@@ -69,5 +69,6 @@ def frontier(rows: pl.DataFrame) -> Figure:
 def revision(labels: Sequence[str], rows: pl.DataFrame) -> Figure:
     figure, (axes,) = theme.canvas(height=_height(rows.height, 0.42))
     forest(axes, labels, rows.with_columns(estimate="change", low="change_low", high="change_high"), line=0)
+    axes.locator_params(axis="x", nbins=5)
     axes.set_xlabel("Change in AUC from the instrument as it is now")
     return figure

@@ -12,6 +12,7 @@ from fairweigh.studies.build.options import BuildOptions
 from fairweigh.studies.grouping import overall, where
 
 Tables = Mapping[str, pl.DataFrame]
+CLOSE = 0.02  # Of AUC: the first page names the most even option that costs no more.
 STEADY = 0.8  # An item chosen in this share of refits is called steady.
 
 
@@ -37,6 +38,8 @@ def findings(tables: Tables, options: BuildOptions) -> Iterator[Finding]:
     yield Finding("What is on it?", _contents(tables, options))
     if "old" in aucs:
         yield Finding("Is it better than the old tool?", _against_old(aucs, tables))
+    if shown(tables, "revision"):
+        yield Finding("Which of the old items matter?", _old_items(tables["revision"]))
     if aucs:
         yield Finding("What does its simplicity cost?", _simplicity(aucs))
     if shown(tables, "frontier"):
@@ -73,6 +76,10 @@ def _contents(tables: Tables, options: BuildOptions) -> str:
             f"{words.listed(map(words.percent, rates.drop_nulls()))}"
         )
         text += "." if rates.has_nulls() else f"{detail}."
+    for row in tables["proxies"].filter("close", "on_scale").iter_rows(named=True):
+        text += (
+            f' "{row["label"]}" is a close stand-in for {options.label(row["by"])}, so it scores people partly by that.'
+        )
     if "stability" in tables:
         unsteady = tables["stability"].filter("on_scale", pl.col("estimate") < STEADY)["label"]
         often = f"{words.percent(STEADY)} of refits to other cases"
@@ -109,13 +116,14 @@ def _against_old(aucs: Mapping[str, Row], tables: Tables) -> str:
     text = f"{verdict} Against the new scale's {three(aucs['points']['estimate'])}, {_compared(old, 'the old tool')}"
     if "shifts" in tables:
         shares = dict(overall(tables["shifts"]).select("move", "estimate").rows())
-        if None not in (shares["down"], shares["up"]):
-            down, up = words.percent(shares["down"]), words.percent(shares["up"])
-            text += f" Under the new scale {down} of cases move to a lower category, and {up} to a higher one."
-            text += (
-                " Much of that can come from where the lines are drawn: the new categories are not sized to match the "
-                "old."
-            )
+        ways = (("down", "lower"), ("up", "higher"))
+        moved = [
+            f"{words.percent(shares[way])} of cases move to a {to} category"
+            for way, to in ways
+            if shares[way] is not None
+        ]
+        if moved:
+            text += f" Under the new scale {words.listed(moved)}, in part because of where the lines are drawn."
     return text
 
 
@@ -131,17 +139,43 @@ def _simplicity(aucs: Mapping[str, Row]) -> str:
 
 def _evenness(frontier: pl.DataFrame) -> str:
     chosen = frontier.filter("chosen").row(0, named=True)
-    narrowest = frontier.sort("gap", "estimate", descending=[False, True]).row(0, named=True)
+    close = frontier.filter(pl.col("estimate") >= chosen["estimate"] - CLOSE)
+    narrowest = close.sort("gap", "estimate", descending=[False, True]).row(0, named=True)
     text = (
         f"With {words.percent(chosen['flagged'])} of validation cases flagged, the widest gap between two groups' "
         f"error rates is {100 * chosen['gap']:.0f} percentage points ({100 * chosen['gap_low']:.0f} to "
         f"{100 * chosen['gap_high']:.0f}) under the adopted scale, option {chosen['option']}."
     )
-    if narrowest["gap"] >= chosen["gap"] - 0.005:
-        return f"{text} No other option tried has a narrower one."
+    among = f"Among the options that give up no more than {CLOSE} of AUC,"
+    if narrowest["gap"] >= chosen["gap"] - 0.01:
+        return f"{text} {among} none narrows it by even a point."
     return (
-        f"{text} The narrowest among the {frontier.height} options tried is {100 * narrowest['gap']:.0f} points, "
-        f"under option {narrowest['option']}, whose AUC is {three(narrowest['estimate'])} against "
-        f"{three(chosen['estimate'])}. The best of many options tends to look better than it is. Which trade to make "
-        "is a question of policy."
+        f"{text} {among} the narrowest gap is {100 * narrowest['gap']:.0f} points, under option {narrowest['option']} "
+        f"(AUC {three(narrowest['estimate'])} against {three(chosen['estimate'])}). The best of many options tends to "
+        "look better than it is. Which trade to make is a question of policy."
     )
+
+
+def _old_items(revision: pl.DataFrame) -> str:
+    drops = where(revision, rule="same_share", kind="drop")
+
+    def named(rows: pl.DataFrame) -> str:
+        return "; ".join(rows["variant"].str.strip_prefix("Without: "))
+
+    useful, widening = (
+        named(drops.filter(pl.col("change_high") < 0)),
+        named(drops.filter(pl.col("gap_change_high") < 0)),
+    )
+    text = (
+        f"Dropping any one of these clearly lowers accuracy: {useful}."
+        if useful
+        else "No one item clearly lowers accuracy if dropped."
+    )
+    if drops["gap"].count():
+        narrows = "clearly narrows the widest gap between groups' error rates"
+        text += (
+            f" Dropping any one of these {narrows}: {widening}."
+            if widening
+            else f" There is no item whose removal {narrows}."
+        )
+    return f"{text} Items that overlap can each look idle while mattering together."

@@ -1,15 +1,13 @@
-"""From the options to a scale, its threshold and its categories. Nothing here sees the test sample."""
+"""From the options to a scale and its threshold. Nothing here sees the test sample."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from fairweigh.data.table import folded
 from fairweigh.errors import InputError, some
-from fairweigh.models.points.categories import category_starts, design_effect
 from fairweigh.models.points.methods import METHODS, added_points, sized
 from fairweigh.models.points.problem import Limits, Problem, Scale
 from fairweigh.models.points.search import nothing_to_build
@@ -131,24 +129,3 @@ def old_threshold(cases: Cases, options: BuildOptions) -> float:
         message = f"At a threshold of {options.threshold:g} the old tool flags everyone or no one. Give another."
         raise InputError(message, option="threshold")
     return threshold
-
-
-def categories_of(scale: Scale, cases: Cases, options: BuildOptions) -> np.ndarray:
-    """Where each category after the first begins."""
-
-    def counts(sample: Sample) -> np.ndarray:
-        score = scale.score(sample.codes)
-        return np.array([np.bincount(score, weight, scale.highest + 1) for weight in (None, sample.event)], float)
-
-    both = cases.development
-    residuals = both.event - expit(scale.log_odds(both.codes))
-    old = cases.frame["old_category"][both.rows].n_unique() if "old_category" in cases.frame else 0
-    return category_starts(
-        counts(both),
-        counts(cases.validation),
-        most=options.max_categories or (min(old, 12) if old > 1 else 4),
-        min_size=options.min_category * len(both.rows),
-        level=options.level,
-        comparisons=int(cases.problem.first_step[-1]),
-        design_effect=1.0 if both.person is None else design_effect(residuals, both.person),
-    )

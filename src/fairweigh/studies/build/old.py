@@ -82,7 +82,9 @@ class OldInstrument:
         cases = fw.score(source, instrument=self.plan.instrument, columns=columns, missing=options.missing).cases
         assert cases is not None
         scale, complete = self.scale, pl.col("blanks") == 0
-        wanted = {"old_score": pl.when(complete).then(pl.col(scale.raw_column).cast(pl.Float64) * self.sign)}
+        wanted: dict[str, pl.Expr] = {
+            "old_score": pl.when(complete).then(pl.col(scale.raw_column).cast(pl.Float64) * self.sign)
+        }
         if scale.levels:
             level = pl.col(scale.category_column or scale.name).cast(pl.String).str.strip_suffix(".0")
             wanted["old_category"] = level.cast(pl.Enum(scale.levels))

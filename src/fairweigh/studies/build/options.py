@@ -57,6 +57,9 @@ class BuildOptions(Options):
         "Most risk categories: 4, or as many as the old tool has.", None, advanced=True, ge=1, le=12
     )
     min_category: float = option("Least share of cases in a category.", 0.05, advanced=True, gt=0, le=0.5)
+    match_categories: bool = option(
+        "Size the categories like the old tool's, as far as their rates allow.", True, advanced=True
+    )
     scale: str | None = option("Which scale to revise, where the instrument has several.", None, advanced=True)
     columns: dict[str, Columns] = option(
         "The column that answers each of the instrument's questions, where the names differ.", {}, advanced=True
@@ -106,14 +109,14 @@ class BuildOptions(Options):
         for name in self.predictors:
             message = f'"{name}" is the outcome, the person or the sample, so it cannot be a predictor.'
             self.require(name.strip().casefold() not in roles, message, "predictors")
-        read = {name.casefold() for name in (*self.outcomes, *self.by)}
+        read = {name.casefold() for name in (*self.outcomes, *self.by, self.person or "", "row", "sample", "position")}
         self.require(self.name.casefold() not in read, f'A column is named "{self.name}". Give another name.', "name")
         for name in self.categorical:
             self.require(name in self.predictors, f'"{name}" is not one of the predictors.', "categorical")
         return self
 
     def columns_needed(self) -> list[str] | None:
-        asked = []
+        asked: list[str] = []
         if self.instrument is not None:
             from fairweigh.instruments import load_instrument
 

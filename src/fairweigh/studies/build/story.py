@@ -70,9 +70,9 @@ def _signed(change: float) -> str:
     return f"{change:+z.3f}".replace("-", "−")
 
 
-def _change(style: words.Style) -> Cell:
-    cell = interval(style, "change", "change_low", "change_high")
-    return Cell(lambda row: "none" if row["change_low"] == row["change_high"] == 0 else cell.text(row))
+def _change(style: words.Style, of: str = "") -> Cell:
+    cell = interval(style, f"{of}change", f"{of}change_low", f"{of}change_high")
+    return Cell(lambda row: "none" if row[f"{of}change_low"] == row[f"{of}change_high"] == 0 else cell.text(row))
 
 
 def _points(row: Row) -> str:
@@ -185,15 +185,17 @@ def _revision(tables: Tables, options: BuildOptions) -> Iterator[Block]:
         "version shows what the item does. With so many comparisons, an interval or two will miss zero by chance."
     )
     same = where(tables["revision"], rule="same_share")
-    drawn = same.filter(pl.col("kind").is_in(["drop", "drop_several", "add", "new"]))
+    reweighted = pl.col("kind").is_in(["lower", "raise"])
+    drawn = same.filter(~reweighted, pl.col("kind") != "current")
     alt = "The change in AUC from dropping or adding each item, with intervals. The next table has the figures."
     yield Chart(
         "revision", "What each item does for accuracy", alt, _drawing("revision", drawn["variant"].to_list(), drawn)
     )
     columns = {"Version": label("variant"), "AUC": value("estimate", three), "Change in AUC": _change(_signed)}
-    gap = {"Largest gap": _GAP} if same["gap"].count() else {}
-    title = f"Each version, with {words.percent(same['flagged'][0])} of cases flagged"
-    yield table(title, same, columns | gap, caption=_GAP_CAPTION if gap else "")
+    gap = {"Largest gap": _GAP, "Change in gap": _change(words.points, "gap_")} if same["gap"].count() else {}
+    flagged, caption = f"with {words.percent(same['flagged'][0])} of cases flagged", _GAP_CAPTION if gap else ""
+    yield table(f"Dropping or adding an item, {flagged}", same.filter(~reweighted), columns | gap, caption=caption)
+    yield table(f"Reweighting an item, {flagged}", same.filter(reweighted), columns | gap, detail=True)
     columns = {"Version": label("variant"), "Threshold": value("threshold", words.plain)}
     columns |= {"Flagged": value("flagged", words.percent)}
     own = where(tables["revision"], rule="own_threshold")
@@ -274,7 +276,7 @@ def _methods(scale: Row, options: BuildOptions) -> list[str]:
         f"fitted log odds are {three(scale['intercept'])} plus {three(scale['slope'])} a point.",
         f"Categories were cut on the training and validation samples. Each holds at least "
         f"{words.percent(options.min_category)} of the cases, and has a higher rate than the one below by a test that "
-        "allows for the number of cuts tried. The rates also had to rise in the validation sample by itself.",
+        "allows for the number of cuts tried. Each rise also had to pass a test in the validation sample by itself.",
         f"Intervals are at {words.level_name(options.level)}. Those for AUCs and their differences are DeLong's, "
         f"except that versions and options of a scale share {options.resamples:,} bootstrap resamples. To flag "
         "exactly the same share under each, a fraction of the cases at the tied score is counted as flagged.",

@@ -14,10 +14,10 @@ from fairweigh.report import words
 from fairweigh.report.masking import OPEN, Disclosure, Follow
 from fairweigh.studies.build.built import BuiltScale, instrument_of, items_table
 from fairweigh.studies.build.cases import Cases, Sample, read_cases
-from fairweigh.studies.build.categories import category_of, category_table, change_tables
+from fairweigh.studies.build.categories import categories_of, category_of, category_table, change_tables
 from fairweigh.studies.build.checks import item_notes, proxy_table, stability_table
 from fairweigh.studies.build.confirmation import TEST, validation_options
-from fairweigh.studies.build.fitting import categories_of, fit_scale, threshold_of
+from fairweigh.studies.build.fitting import fit_scale, threshold_of
 from fairweigh.studies.build.options import BuildOptions
 from fairweigh.studies.build.rivals import performance_table, rival_models
 from fairweigh.studies.build.story import tell
@@ -166,7 +166,11 @@ DISCLOSURE = {
     "frontier_errors": _ERRORS,
     "revision_errors": _ERRORS,
     "categories": Disclosure(("sample", "category", "from", "to"), splits=("category",)),
-    "shifts": Disclosure(("by", "group", "move"), splits=("move",)),
+    # A small group in which nobody moved has no count to hide, but its interval would tell its size.
+    "shift_groups": Disclosure(("by", "group"), published=False),
+    "shifts": Disclosure(
+        ("by", "group", "move"), splits=("move",), follows=(Follow.same("shift_groups", "by", "group"),)
+    ),
     **{TEST + name: _within_test(rule) for name, rule in study_named("validate").disclosure.items()},
 }
 

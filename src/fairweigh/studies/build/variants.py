@@ -10,7 +10,7 @@ from fairweigh.errors import InputError
 from fairweigh.models.points.frontier import alternatives, undominated
 from fairweigh.models.points.methods import added_points
 from fairweigh.models.points.problem import Scale
-from fairweigh.models.points.tradeoffs import ERRORS, GAP_CASES, RULES, Tradeoffs, gap_interval, tradeoffs
+from fairweigh.models.points.tradeoffs import ERRORS, GAP_CASES, RULES, Tradeoffs, gap_interval, largest_gap, tradeoffs
 from fairweigh.notes import Note
 from fairweigh.report import words
 from fairweigh.stats.clusters import people_by_cell
@@ -148,6 +148,7 @@ def _tables(keys: pl.DataFrame, found: Tradeoffs, cases: Cases, options: BuildOp
     ruled = keys.join(pl.DataFrame({"rule": RULES}), how="cross", maintain_order="left_right")
     ruled = ruled.with_columns(threshold=pl.when(rule="own_threshold").then("threshold"))
     gap = gap_interval(found.errors, compared, level)
+    widening = _with_change(largest_gap(found.errors, compared), level)
     summary = ruled.with_columns(
         sample=pl.lit("validation"),
         **_with_change(np.repeat(found.auc[:, :, None], len(RULES), axis=2), level),
@@ -155,6 +156,7 @@ def _tables(keys: pl.DataFrame, found: Tradeoffs, cases: Cases, options: BuildOp
         gap=gap.estimate.ravel(),
         gap_low=gap.low.ravel(),
         gap_high=gap.high.ravel(),
+        **{f"gap_{name}": values for name, values in widening.items() if name.startswith("change")},
     )
     errors = ruled.join(group_sizes(cases.validation).drop("n", "people"), how="cross", maintain_order="left_right")
     return summary, errors.with_columns(**_with_change(found.errors, level))
@@ -162,7 +164,7 @@ def _tables(keys: pl.DataFrame, found: Tradeoffs, cases: Cases, options: BuildOp
 
 def _with_change(values: np.ndarray, level: float) -> dict[str, np.ndarray]:
     """Each value, and its change from the first scale's, with percentile intervals."""
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for names, draws in (
         (("estimate", "low", "high"), values),
         (("change", "change_low", "change_high"), values - values[:, :1]),
