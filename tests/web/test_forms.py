@@ -4,10 +4,11 @@ import pytest
 
 from fairweigh.errors import InputError
 from fairweigh.instruments import load_instrument
+from fairweigh.runner.demo import write_demo_data
 from fairweigh.studies.catalog import QUESTIONS, options_of
 from fairweigh.web import wording
 from fairweigh.web.forms import study_form
-from fairweigh.web.orders import Problem, place_order, problems_of
+from fairweigh.web.orders import Problem, entries_of, place_order, problems_of
 from fairweigh.web.uploads import Uploads
 
 
@@ -21,6 +22,16 @@ def test_every_option_has_a_field(study):
 def test_wording_is_only_for_options_that_exist():
     declared = {name for study in QUESTIONS for name in options_of(study).model_fields}
     assert set(wording.TITLES) | set(wording.BOXES) <= declared
+
+
+def test_the_demos_options_pass_through_a_form_unchanged(tmp_path):
+    uploads = Uploads(tmp_path)
+    examples = write_demo_data(tmp_path / "demo")
+    ids = {path.name: uploads.add(path.name, path.rename).id for path in list((tmp_path / "demo").rglob("*.*"))}
+    for study, example in examples.items():
+        order = place_order(study, ids[example.data.name], entries_of(study, example.options), uploads)
+        checked = options_of(study).checked
+        assert checked(order.values, study) == checked(order.given(), study) == checked(example.options, study)
 
 
 def test_each_refused_option_gets_its_own_message():

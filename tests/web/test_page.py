@@ -224,7 +224,7 @@ def test_the_demo_leads_from_raw_records_to_cases_to_the_next_question(tab):
     tab.ask("prepare")
     tab.press("Fill in the demo’s choices")
     expect(tab.page.locator("#run")).to_be_focused()
-    tab.report()
+    expect(tab.report().locator("h1")).to_contain_text("Simulated data")
     cases = pl.read_csv(tab.download("CSV", "Download a row for each case"))
     assert pl.read_csv(tab.download("CSV", "Download the records to check")).height > 0
     tab.press("Study these cases")

@@ -73,14 +73,7 @@ def demo() -> dict[str, Any]:
         for path in sorted(Path(folder).rglob("*")):
             if path.suffix in KINDS and path.name not in ids:
                 ids[path.name] = uploads().add(path.name, partial(shutil.move, path), simulated=True).id
-
-    def by_id(value: Any) -> Any:
-        return ids[Path(value).name] if isinstance(value, str) and value.startswith(folder) else value
-
     return {
-        study: {
-            "data": ids[example.data.name],
-            "entries": entries_of(study, {name: by_id(value) for name, value in example.options.items()}),
-        }
+        study: {"data": ids[example.data.name], "entries": entries_of(study, example.options)}
         for study, example in examples.items()
     }

@@ -90,7 +90,7 @@ def _instrument_parts(field: Field, instrument: Instrument, columns: Sequence[Co
 
 def _alike(name: str, columns: Sequence[str]) -> list[str]:
     by_letters = {_letters(column): column for column in columns}
-    close = difflib.get_close_matches(_letters(name), by_letters, n=1, cutoff=0.8)
+    close = difflib.get_close_matches(_letters(name), by_letters, n=1, cutoff=0.75)
     return list(dict.fromkeys([*(by_letters[key] for key in close), *_longer(name, columns)]))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from fairweigh.data.table import folded
 from fairweigh.errors import InputError
 from fairweigh.instruments import builtin_names
-from fairweigh.studies.catalog import options_of
+from fairweigh.studies.catalog import QUESTIONS, options_of
 from fairweigh.studies.fields import Field, fields_of
 from fairweigh.web.uploads import Upload, Uploads
 from fairweigh.web.wording import without_syntax
@@ -53,6 +53,8 @@ def place_order(study: str, data_id: str, entries: Entries, uploads: Uploads) ->
             typed = [_file_name(entry, field.name, files, uploads) for entry in typed]
         if typed:
             values[field.name] = field.from_text(typed)
+    if data.simulated:
+        values.setdefault("title", f"Simulated data: {QUESTIONS[study]}")
     options_of(study).checked(values, study)
     return Order(study, data.name, values, files)
 

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel
 
+from fairweigh.data.overview import ColumnOverview
 from fairweigh.errors import InputError
 from fairweigh.instruments import load_instrument
 from fairweigh.runner.recipes import shell_command, study_file_text
@@ -40,7 +42,8 @@ class Filled(BaseModel):
 @routes.post(f"/forms/{STUDY}")
 def form(study: str) -> dict[str, Any]:
     filled = Filled.model_validate(request.json)
-    columns, instrument, problems = (), None, []
+    columns: Sequence[ColumnOverview] = ()
+    instrument, problems = None, []
     with suppress(InputError):  # The preview has said why the file cannot be read.
         columns = preview(uploads().get(filled.data).path, filled.one("sheet")).columns
     try:
