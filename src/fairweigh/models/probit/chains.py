@@ -14,11 +14,7 @@ CHAINS = 4
 MOST_PARETO_K = 0.7
 LEAST_EFFICIENCY = 0.3  # The share of its draws that a sample must be worth.
 MOST_DOUBLINGS = 4
-
-
-def draw(posterior: Posterior, near: Normal, draws: int, rng: np.random.Generator) -> tuple[np.ndarray, Diagnostics]:
-    """Points shaped (chains, draws, dimensions), from the quickest sampler that passes its checks."""
-    return independence(posterior, near, draws, rng) or hamiltonian(posterior, near, draws, rng)
+SHORTEST_STEP = 0.06  # In posterior standard deviations. It bounds the work of a run that will fail anyway.
 
 
 def independence(
@@ -58,7 +54,7 @@ def hamiltonian(
     chains = _Hamiltonian(posterior, near, rng)
     for window in tracked((12, 12, 24, 12), "Tuning the sampler", 4):
         chains.tune(window)
-    kept, more = np.empty((LANES, 0, len(near.center))), max(-(-draws // LANES), 16)
+    kept, more = np.empty((LANES, 0, len(near.center))), max(-(-draws // LANES), 64)
     for _ in range(MOST_DOUBLINGS + 1):
         fresh = [chains.advance()[0] for _ in tracked(range(more), "Drawing from the posterior", more)]
         kept = np.concatenate([kept, np.stack(fresh, axis=1)], axis=1)
@@ -79,7 +75,7 @@ class _Hamiltonian:
         visited = []
         for _ in range(iterations):
             points, acceptance = self.advance()
-            self.step = float(np.clip(self.step * np.exp(acceptance - 0.85), 0.02, 1))
+            self.step = float(np.clip(self.step * np.exp(acceptance - 0.85), SHORTEST_STEP, 1))
             visited.append(points)
         seen = np.concatenate(visited[iterations // 3 :])
         trust = len(seen) / (len(seen) + 10 * len(self.root))

@@ -41,6 +41,10 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
     sampler
         "auto" integrates the effects out, checks itself, and draws more until it passes. "gibbs" is the paper's
         sampler: one chain of `burn` + `draws` sweeps. Either warns with `ConvergenceWarning` if its checks fail.
+    priors
+        "paper", or "guarded". They differ only for a category in which every row has the same outcome. The paper's
+        prior then puts its members' risk at 0 or 1, even on the evidence of one row, and `fit` warns. The guarded
+        prior for that slope is N(0, 1) on the probit scale.
     tau
         A stated tau, for a what-if. It is required when nobody appears twice.
     terms
@@ -78,6 +82,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
         *,
         effects: str = "normal",
         sampler: str = "auto",
+        priors: str = "paper",
         tau: float | None = None,
         terms: Sequence[str] | None = None,
         draws: int | None = None,
@@ -87,7 +92,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
         random_state: int = 2020,
     ) -> None:
         self.effects, self.sampler, self.tau, self.terms = effects, sampler, tau, terms
-        self.draws, self.burn, self.components = draws, burn, components
+        self.priors, self.draws, self.burn, self.components = priors, draws, burn, components
         self.thin_people, self.random_state = thin_people, random_state
 
     def fit(self, X: Any, y: ArrayLike, person: ArrayLike | None = None) -> Self:
@@ -104,6 +109,10 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
                 f"X has no column {some(absent, quote=True)}. A colon marks an interaction.", option="terms"
             )
         self._adopt(fitting.fit(frame, events, people, terms, settings), frame.columns)
+        if self.fitted_.one_sided and self.priors == "paper":
+            names = some(self.fitted_.one_sided, quote=True)
+            message = f"Only one outcome occurs with {names}, so the risk there is put at 0 or 1."
+            warnings.warn(f'{message} Merge the category, or use priors="guarded".', stacklevel=2)
         if not self.diagnostics_.converged:
             message = f"RandomProbit did not converge: {self.diagnostics_.problem}. Try more draws or fewer predictors."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

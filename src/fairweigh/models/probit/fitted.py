@@ -86,6 +86,7 @@ class Fitted:
     scaling: Scaling
     draws: Draws
     diagnostics: Diagnostics
+    one_sided: tuple[str, ...] = ()  # The yes/no columns whose rarer value has only one outcome.
 
     def parameters(self) -> tuple[list[str], np.ndarray]:
         """The names and draws of the intercept, tau and the slopes, on the predictors' own scale."""

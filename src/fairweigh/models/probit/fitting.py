@@ -1,6 +1,7 @@
 """From checked columns to a fitted model, by the sampler that the settings name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
@@ -13,10 +14,12 @@ from fairweigh.errors import InputError
 from fairweigh.models.probit import gibbs, marginal, mixture
 from fairweigh.models.probit.draws import Diagnostics, Draws, judge
 from fairweigh.models.probit.fitted import Fitted, Scaling
-from fairweigh.models.probit.panel import Panel
+from fairweigh.models.probit.panel import PRIOR_VARIANCE, Panel
+from fairweigh.models.probit.separation import Separation
 
 MOST_ROWS_A_PERSON = 2000
 MOST_TERMS = 300
+GUARDED_SD = 1.0  # Of the guarded prior for a one-sided category, on the probit scale.
 DRAWS = {("normal", "auto"): 4000, ("mixture", "auto"): 500, ("normal", "gibbs"): 15_000, ("mixture", "gibbs"): 40_000}
 
 
@@ -27,6 +30,7 @@ class Settings(BaseModel):
 
     effects: Literal["normal", "mixture"] = "normal"
     sampler: Literal["auto", "gibbs"] = "auto"
+    priors: Literal["paper", "guarded"] = "paper"
     tau: float | None = Field(None, ge=0, le=10)
     terms: tuple[str, ...] | None = None
     draws: int | None = Field(None, ge=100, le=1_000_000)
@@ -70,7 +74,20 @@ def fit(
     scaling = Scaling.learn(design, frame)
     # The matrices are small, so more threads only add overhead, and would change the order of sums.
     with threadpool_limits(1, "blas"):
-        return Fitted(scaling, *_sample(Panel.arrange(scaling(frame), events, people), settings))
+        panel = Panel.arrange(scaling(frame), events, people)
+        spans = _one_sided(panel)
+        if spans and settings.priors == "guarded":
+            scale = scaling.scale.copy()
+            scale[list(spans)] *= np.array(list(spans.values())) * np.sqrt(PRIOR_VARIANCE) / GUARDED_SD
+            scaling = replace(scaling, scale=scale)
+            panel = Panel.arrange(scaling(frame), events, people)
+        return Fitted(scaling, *_sample(panel, settings), tuple(design.names[column] for column in spans))
+
+
+def _one_sided(panel: Panel) -> dict[int, float]:
+    """The two-valued predictors whose rarer value has only one outcome, each with the gap between its values."""
+    values = {column - 1: np.unique(panel.design[:, column]) for column in Separation.find(panel).columns}
+    return {column: float(np.ptp(found)) for column, found in values.items() if len(found) == 2}
 
 
 def check_history_length(lengths: np.ndarray) -> int:

@@ -234,8 +234,9 @@ def _normal_effects(index: Array, signs: Array, tau: Array, work: Array, effects
         for lane in range(len(tau)):
             edge[lane] -= (shape[0, lane] - peak[lane] + NEGLIGIBLE) / shape[1, lane]
     for node in range(len(effects)):
-        part = f32((node + 0.5) / len(effects))
         for lane in range(len(tau)):
+            stagger = f32(lane) * f32(0.618034) + HALF  # Lanes' cells interleave, which smooths their pooled density.
+            part = (f32(node) + stagger - np.floor(stagger)) / f32(len(effects))
             effect = edges[0, lane] + part * (edges[1, lane] - edges[0, lane])
             effects[node, lane], masses[node, lane] = tau[lane] * effect, -HALF * effect * effect
 

@@ -9,10 +9,11 @@ from scipy.special import ndtr, ndtri
 
 from fairweigh.models.probit import mixture_kernels
 from fairweigh.models.probit.draws import Diagnostics, Draws, judge
+from fairweigh.models.probit.marginal import rough_fit
 from fairweigh.models.probit.mixture_kernels import GRID
 from fairweigh.models.probit.mixture_likelihood import MixtureLikelihood, Surrogate
 from fairweigh.models.probit.panel import PRIOR_VARIANCE, Panel
-from fairweigh.models.probit.posterior import Posterior, first_guess, people_likelihood
+from fairweigh.models.probit.separation import Separation
 from fairweigh.progress import tracked
 
 CHAINS = 4
@@ -24,7 +25,7 @@ MOST_DOUBLINGS = 3
 
 def sample(panel: Panel, *, components: int, draws: int, rng: np.random.Generator) -> tuple[Draws, Diagnostics]:
     """Draw until the slopes and the predicted risks pass their checks. Atoms swap labels, so they are not watched."""
-    likelihood = MixtureLikelihood(panel)
+    likelihood = MixtureLikelihood(panel, Separation.find(panel))
     surrogate, states = _warm_up(panel, likelihood, components, rng)
     chains = [_Chain(likelihood, surrogate, state, rng) for state in states]
     for chain in tracked(chains, "Tuning the mixture's sampler", CHAINS):
@@ -64,14 +65,15 @@ def _warm_up(
     panel: Panel, likelihood: MixtureLikelihood, components: int, rng: np.random.Generator
 ) -> tuple[Surrogate, list[np.ndarray]]:
     """Start from the normal fit, and move the surrogate's center to where its own chains go."""
-    guess = first_guess(panel, None)
-    normal = Posterior(people_likelihood(panel, guess, 12_000, 11, rng))
-    near = normal.approximate(guess)
-    coefficients, tau = normal.parameters(near.center)
+    normal, near = rough_fit(panel, likelihood.separation, None, 12_000, rng)
+    tau = float(normal.parameters(near.center)[1])
+    stretch = np.full(len(near.center) - 1, np.hypot(1, tau))
+    stretch[likelihood.separation.columns] = 1
+    coefficients = near.center[:-1] * stretch
     # Observed curvature, unlike an outer product of gradients, stays right where the model fits poorly.
-    precision = np.linalg.inv(near.root @ near.root.T)[1:-1, 1:-1] / (1 + tau**2)
+    precision = np.linalg.inv(near.root @ near.root.T)[1:-1, 1:-1] / np.outer(stretch[1:], stretch[1:])
     slope_root = np.linalg.cholesky(np.linalg.inv(precision))
-    slopes, spread = coefficients[1:], max(float(tau), 0.15)
+    slopes, spread = coefficients[1:], max(tau, 0.15)
     floor = np.exp(-((GRID - coefficients[0]) ** 2) / (2 * (spread**2 + 0.25)))
     center = np.exp(-(((GRID - coefficients[0]) / spread) ** 2) / 2) + 1e-3 * floor + 1e-12
     center /= center.sum()
@@ -98,21 +100,24 @@ class _Chain:
     ) -> None:
         self.likelihood, self.surrogate, self.rng = likelihood, surrogate, rng
         self.state, self.scores = state, np.zeros(len(surrogate.slope_center))
-        self.excess, self.slopes = self._excess(state, self.scores)
-        self.moves, self.turn, self.rounds, self.together = float(MOVES), 1.0, 1, False
+        self.excess, self.values = self._excess(state, self.scores)
+        self.moves, self.turn, self.together = float(MOVES), 1.0, False
 
     def _excess(self, state: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        """The log of the true density over the surrogate's, and the slopes."""
+        """The log of the true density over the surrogate's, and the slopes and atoms."""
         masses = _masses(state)
-        slopes = self.surrogate.slopes(masses, scores)
-        true = self.likelihood(slopes, state[0], _log_weights(state)) - slopes @ slopes / (2 * PRIOR_VARIANCE)
-        return true - self.surrogate(masses) + scores @ scores / 2, slopes
+        coefficients, derivatives, _ = self.likelihood.separation(np.append(0, self.surrogate.slopes(masses, scores)))
+        slopes, atoms = coefficients[1:], state[0] + coefficients[0]
+        true = self.likelihood(slopes, atoms, _log_weights(state)) + np.log(abs(derivatives)).sum()
+        true -= slopes @ slopes / (2 * PRIOR_VARIANCE) + atoms @ atoms / 2
+        assumed = self.surrogate(masses) - (scores @ scores + state[0] @ state[0]) / 2
+        return true - assumed, np.concatenate([slopes, atoms])
 
     def _test(self, state: np.ndarray, scores: np.ndarray, log_odds: float = 0) -> float:
-        excess, slopes = self._excess(state, scores)
+        excess, values = self._excess(state, scores)
         chance = float(np.exp(min(excess - self.excess + log_odds, 0))) if np.isfinite(excess) else 0.0
         if self.rng.random() < chance:
-            self.state, self.scores, self.excess, self.slopes = state, scores, excess, slopes
+            self.state, self.scores, self.excess, self.values = state, scores, excess, values
         return chance
 
     def _proposed_mixture(self) -> np.ndarray:
@@ -137,15 +142,15 @@ class _Chain:
             chance[1] = self._test(self.state, self._proposed_scores())
             self.moves = float(np.clip(self.moves * np.exp(2 * (chance[0] - 0.4)), 20, MOVES))
             self.turn = float(np.clip(self.turn * np.exp(0.7 * (chance[1] - 0.4)), 0.05, 1))
-        self.rounds = int(np.clip(max(MOVES / self.moves / 2, self.turn**-2), 1, 12))
         self.together = bool(chances.mean(axis=0).prod() > 0.75)
 
     def advance(self) -> np.ndarray:
         if self.together:
             self._test(self._proposed_mixture(), self._proposed_scores())
         else:
-            for _ in range(self.rounds):
+            for _ in range(int(np.clip(MOVES / self.moves / 2, 1, 8))):
                 self._test(self._proposed_mixture(), self.scores)
+            for _ in range(int(min(2 / self.turn**2, 12))):
                 self._test(self.state, self._proposed_scores())
                 self._walk()
-        return np.concatenate([self.slopes, self.state[0], np.exp(_log_weights(self.state))])
+        return np.concatenate([self.values, np.exp(_log_weights(self.state))])

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from fairweigh.models.probit import kernels, mixture_kernels
 from fairweigh.models.probit.mixture_kernels import GRID
 from fairweigh.models.probit.panel import PRIOR_VARIANCE, Panel
+from fairweigh.models.probit.separation import Separation
 from fairweigh.stats.patterns import distinct_rows
 
 KEPT_WHOLE = 96  # People whose histories say most about the mixture enter the surrogate exactly.
@@ -39,7 +40,8 @@ class Surrogate:
 class MixtureLikelihood:
     """People with the same rows are counted once, and so is each distinct row."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, separation: Separation) -> None:
+        self.separation = separation
         design, self.signs, pattern = panel.patterns()
         self.x = np.ascontiguousarray(design[:, 1:])
         histories, counts = [], []
@@ -71,7 +73,9 @@ class MixtureLikelihood:
         starts = self.starts[first : first + BLOCK_PEOPLE + 1]
         used, pattern = np.unique(self.pattern[starts[0] : starts[-1]], return_inverse=True)
         x, signs, starts = self.x[used], self.signs[used], starts - starts[0]
-        index = x @ slopes.astype(np.float32)
+        coefficients = self.separation(np.append(0, slopes))[0].astype(np.float32)
+        index = coefficients[0] + x @ coefficients[1:]
+        x[:, self.separation.columns - 1] = 0  # These move no row whose outcome is in doubt.
         table = self._table(index, signs, GRID)
         ratios = csr_array((np.ones(len(pattern), np.float32), pattern, starts)) @ table
         ratios = np.exp(np.maximum(ratios - ratios.max(axis=1, keepdims=True), -60))
@@ -105,6 +109,7 @@ class MixtureLikelihood:
         curvature[:terms, terms:] = curvature[terms:, :terms].T
         covariance = np.linalg.inv(curvature[:terms, :terms] + np.eye(terms) / PRIOR_VARIANCE)
         pull, shift = covariance @ (gradient[:terms] - slopes / PRIOR_VARIANCE), -curvature[terms:, :terms] @ covariance
+        pull[self.separation.columns - 1] = 0
         sizes, axes = np.linalg.eigh(curvature[terms:, terms:] + shift @ curvature[:terms, terms:])
         roots, axes = np.sqrt(np.maximum(sizes[-DIRECTIONS:], 1e-3)), axes[:, -DIRECTIONS:]
         targets = (gradient[terms:] - curvature[terms:, :terms] @ pull) @ axes / roots + masses @ axes * roots

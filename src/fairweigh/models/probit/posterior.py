@@ -1,7 +1,8 @@
 """The posterior of the coefficients and tau, in coordinates that make it nearly normal.
 
 A point is (b, log tau), where b = coefficients / sqrt(1 + tau^2) is what a probit without person effects would
-estimate, and so is almost independent of tau. Where tau is stated, a point is b alone.
+estimate, and so is almost independent of tau. Where tau is stated, a point is b alone. `Separation`
+restates any slope that is bounded on one side only.
 
 On a large file most people's log likelihoods are all but quadratic across the narrow posterior. `thinned` sums the
 quadratic part over everyone, once, and leaves only the remainder to a weighted sample of people (the difference
@@ -14,6 +15,7 @@ import numpy as np
 
 from fairweigh.models.probit.likelihood import LANES, Likelihood
 from fairweigh.models.probit.panel import PRIOR_VARIANCE, Panel
+from fairweigh.models.probit.separation import Separation
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Posterior:
     """Call it with points, one a row, for their log densities (up to a constant) and gradients."""
 
     likelihood: Likelihood
+    separation: Separation
     stated_tau: float | None = None
     correction: Quadratic | None = None
 
@@ -65,14 +68,18 @@ class Posterior:
             marginal, tau = points[..., :-1], np.exp(np.clip(points[..., -1], -40, 4))
         else:
             marginal, tau = points, np.full(points.shape[:-1], float(self.stated_tau))
-        return marginal * np.hypot(1, tau)[..., None], tau
+        return self.separation(marginal)[0] * np.hypot(1, tau)[..., None], tau
 
     def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         coefficients, tau = self.parameters(points)
         value, gradient = self.likelihood(coefficients, tau)
         value = value - (coefficients**2).sum(axis=1) / (2 * PRIOR_VARIANCE)
         by_coefficient = gradient[:, :-1] - coefficients / PRIOR_VARIANCE
-        by_point = by_coefficient * np.hypot(1, tau)[:, None]
+        by_point, separated = by_coefficient * np.hypot(1, tau)[:, None], self.separation.columns
+        _, derivatives, bends = self.separation(points)
+        value += np.log(abs(derivatives)).sum(axis=1)
+        by_slope = by_point[:, separated] - by_point[:, :1] * self.separation.usual
+        by_point[:, separated] = by_slope * derivatives + bends
         if self.stated_tau is None:
             terms, share = coefficients.shape[1], tau**2 / (1 + tau**2)
             # Tau's prior, then the Jacobians of log tau and of b.
@@ -119,7 +126,7 @@ class Posterior:
         return near
 
 
-def first_guess(panel: Panel, stated_tau: float | None) -> Normal:
+def first_guess(panel: Panel, separation: Separation, stated_tau: float | None) -> Normal:
     """A start for Newton's method: no slopes, and the widths that a linear model would give."""
     from scipy.special import ndtri
 
@@ -129,12 +136,16 @@ def first_guess(panel: Panel, stated_tau: float | None) -> Normal:
     for first in range(0, len(panel.signs), 8192):
         block = panel.design[first : first + 8192].astype(float)
         precision[:-1, :-1] += 0.4 * block.T @ block
+    precision[separation.columns] = precision[:, separation.columns] = 0
+    precision[separation.columns, separation.columns] = 1
     precision[-1, -1] = 4 + 0.02 * (len(panel.signs) - len(panel.sizes))
     kept = slice(None) if stated_tau is None else slice(-1)
     return Normal(center[kept], np.linalg.cholesky(np.linalg.inv(precision[kept, kept])))
 
 
-def people_likelihood(panel: Panel, near: Normal, rows: int, nodes: int, rng: np.random.Generator) -> Likelihood:
+def people_likelihood(
+    panel: Panel, separation: Separation, near: Normal, rows: int, nodes: int, rng: np.random.Generator
+) -> Likelihood:
     """The likelihood of a weighted sample of people with about this many rows, or of all if that saves little.
 
     The remainder of a quadratic grows with the cube of how far the posterior moves a linear predictor, and people are
@@ -144,12 +155,18 @@ def people_likelihood(panel: Panel, near: Normal, rows: int, nodes: int, rng: np
         return Likelihood(panel, nodes)
     terms = panel.design.shape[1]
     root = near.root[:terms].astype(np.float32)
+    root[0] -= (separation.usual @ root[separation.columns]).astype(np.float32)
     blocks = (panel.design[first : first + 8192] @ root for first in range(0, len(panel.signs), 8192))
     variances = np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks]).astype(float)
-    need = np.sqrt(np.add.reduceat((variances + variances.mean()) ** 3, panel.starts[:-1]))
+    need = np.sqrt(
+        np.add.reduceat((variances + np.median(variances[:: len(variances) // 5000 + 1])) ** 3, panel.starts[:-1])
+    )
     need *= np.where(panel.sizes == 1, 1.0, 0.7)  # People seen once cost a seventh as much a row.
+    need = np.minimum(need, 1e3 * np.median(need))
     chances = need * rows / (need @ panel.sizes)
-    for _ in range(8):
+    for _ in range(30):
+        if chances.max() <= 1 and chances @ panel.sizes > 0.98 * rows:
+            break
         chances = np.minimum(chances * rows / (np.minimum(chances, 1) @ panel.sizes), 1)
     # Systematic sampling along the panel's order balances the sample on history length.
     chosen = np.flatnonzero(np.diff(np.floor(np.cumsum(np.append(rng.random(), chances)))))

@@ -25,7 +25,15 @@ from fairweigh.studies.individual.saved import About, SavedModel
 from fairweigh.studies.individual.schemes import Scheme, make_schemes, thresholds_table
 from fairweigh.studies.study import Analysis
 
-ABOUT_THE_MODEL = {"stated_tau", "few_repeaters", "same_day_rows", "giveaway", "not_converged", "loose_slopes"}
+ABOUT_THE_MODEL = {
+    "stated_tau",
+    "few_repeaters",
+    "same_day_rows",
+    "giveaway",
+    "not_converged",
+    "loose_slopes",
+    "one_sided",
+}
 
 
 def analyze(data: Data, options: IndividualOptions) -> Analysis:
@@ -56,7 +64,7 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
     notes = [
         *checks.data_notes(records, options),
         *checks.model_notes(fitted, options.effects),
-        *checks.slope_notes(fitted),
+        *checks.slope_notes(fitted, options),
     ]
     saved = SavedModel(fitted, _about(records, options, notes))
     tables = {
@@ -79,7 +87,13 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
 
 
 def _fit(records: Records, options: IndividualOptions, effects: str, draws: int | None) -> Fitted:
-    chosen = {"effects": effects, "sampler": options.sampler, "tau": options.tau, "draws": draws}
+    chosen = {
+        "effects": effects,
+        "sampler": options.sampler,
+        "priors": options.priors,
+        "tau": options.tau,
+        "draws": draws,
+    }
     settings, train = fitting.Settings.model_validate({**chosen, "random_state": options.seed}), records.train
     frame = records.predictors.filter(train)
     return fitting.fit(frame, records.events[train], records.person[train], options.predictors, settings)

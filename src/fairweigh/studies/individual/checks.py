@@ -1,6 +1,6 @@
 """Trouble in the training rows, said in the analyst's words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -56,14 +56,25 @@ def model_notes(fitted: Fitted, effects: str) -> Iterator[Note]:
         yield Note("not_converged", text)
 
 
-def slope_notes(fitted: Fitted) -> Iterator[Note]:
-    """Slopes that the prior, not the data, holds in place: separated or duplicated predictors."""
-    spreads = fitted.draws.coefficients[:, 1:].std(axis=0)
-    loose = [term for term, sd in zip(fitted.scaling.design.sources, spreads, strict=True) if sd > 1]
-    if loose:
-        names = listed(f'"{term}"' for term in dict.fromkeys(loose))
+def slope_notes(fitted: Fitted, options: IndividualOptions) -> Iterator[Note]:
+    """Slopes that the prior, not the data, holds in place: one-sided categories and duplicated predictors."""
+    design = fitted.scaling.design
+    terms = dict(zip(design.names, design.sources, strict=True))
+    if fitted.one_sided:  # Naming the category would publish the outcome of everyone in it.
+        result = {
+            "guarded": "Its weight is held toward zero, so that a few cases cannot make a risk look certain.",
+            "paper": "The paper's priors put the risk there at 0% or 100%, which should not be relied on.",
+        }
+        names = _quoted(terms[name] for name in fitted.one_sided)
+        yield Note("one_sided", f"A category of {names} has only one outcome in training. {result[options.priors]}")
+    spreads = zip(design.names, fitted.draws.coefficients[:, 1:].std(axis=0), strict=True)
+    if loose := [terms[name] for name, sd in spreads if sd > 1 and name not in fitted.one_sided]:
         text = (
-            f"The data cannot fix the weight of {names}: a category has only one outcome, or the predictor repeats "
-            "others. Merge or remove it before reading its weight or predicting for people in a rare category."
+            f"The data cannot fix the weight of {_quoted(loose)}: it repeats other predictors, or a combination never "
+            "occurs. Remove the repetition before reading the weights."
         )
         yield Note("loose_slopes", text)
+
+
+def _quoted(terms: Iterable[str]) -> str:
+    return listed(f'"{term}"' for term in dict.fromkeys(terms))

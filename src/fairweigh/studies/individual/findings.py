@@ -101,8 +101,8 @@ def _threshold(view: View) -> Iterator[str]:
     sure = min(view.options.certainty, key=lambda one: abs(one - view.options.level))
     if flag := view.row("flags", known="before", certainty=sure, threshold=view.options.threshold):
         yield (
-            f"A rule that flags a person only when it is {words.level_name(sure)} sure that their risk exceeds "
-            f"{view.threshold} would flag {risk(flag['estimate'])} of cases."
+            f"A one-sided rule, which asks only that it be {words.level_name(sure)} sure that a person's risk exceeds "
+            f"{view.threshold}, would flag {risk(flag['estimate'])} of cases."
         )
 
 

@@ -43,7 +43,8 @@ def methods(view: View) -> list[str]:
         "The model is the Bayesian probit regression of Lum, Dunson and Johndrow (2021), in which each person has a "
         f"lasting effect, here {effects}. The predictors are {words.listed(map(view.term, options.predictors))}. "
         "Priors are N(0, 9) for weights on standardized predictors, half-normal(0, 1) for tau, and for the mixture "
-        "(the flexible shape) N(0, 1) values with Dirichlet(1/30) shares.",
+        "(the flexible shape) N(0, 1) values with Dirichlet(1/30) shares."
+        + (" A category with only one outcome has a N(0, 1) prior." if options.priors == "guarded" else ""),
         f"It was fitted to cases whose outcomes were known before {view.holdout_from}. A later case's prediction (P*) "
         f"uses its predictors and the person's earlier outcomes, each counted only after {known}. P adds its own "
         f"outcome. Ranges are equal-tailed {view.level} credible intervals. Ranges and flags use P*, which could be "

@@ -12,7 +12,7 @@ from fairweigh.models.probit.fitted import Fitted
 from fairweigh.models.probit.prediction import Histories, predict
 from fairweigh.stats.clusters import count_people
 from fairweigh.studies.grouping import stacked
-from fairweigh.studies.individual.person_tables import PAST_LABELS, PAST_STEPS
+from fairweigh.studies.individual.person_tables import in_steps
 from fairweigh.studies.individual.records import Records
 
 MOST_RECORDS, MOST_DRAWS = 100, 1000  # Averaged over, for the share of uncertainty that is removable.
@@ -60,9 +60,9 @@ def _samples(records: Records) -> pl.DataFrame:
 
 def _releases(records: Records) -> pl.DataFrame:
     """People by their number of training rows."""
-    sizes = np.bincount(records.person[records.train])
-    people = np.bincount(np.searchsorted(PAST_STEPS, sizes, side="right") - 1, minlength=len(PAST_STEPS))
-    return pl.DataFrame({"cases": PAST_LABELS[1:], "people": people[1:]}).filter(pl.col("people") > 0)
+    labels, places = in_steps(np.bincount(records.person[records.train]))
+    people = np.bincount(places, minlength=len(labels))
+    return pl.DataFrame({"cases": labels[1:], "people": people[1:]}).filter(pl.col("people") > 0)
 
 
 def _people_behind(records: Records, design: np.ndarray) -> pl.Series:

@@ -37,6 +37,9 @@ class IndividualOptions(Options):
     groups: int = option("How many risk groups to form from the model's predictions.", 6, advanced=True, ge=2, le=20)
     effects: Literal["normal", "mixture"] = option("The distribution of people's effects.", "normal", advanced=True)
     compare: bool = option("Also fit the other distribution, and compare them on later cases.", True, advanced=True)
+    priors: Literal["guarded", "paper"] = option(
+        "The paper's priors put the risk at 0 or 1 in a category that has only one outcome.", "guarded", advanced=True
+    )
     sampler: Literal["auto", "gibbs"] = option("Gibbs is the paper's far slower sampler.", "auto", advanced=True)
     draws: int | None = option("Posterior draws; by default 4,000.", None, advanced=True, ge=100, le=1_000_000)
 

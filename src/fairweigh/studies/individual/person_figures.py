@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from fairweigh.report import plots, theme, words
 from fairweigh.report.theme import BLUE, GRAY, INK, ORANGE, SKY, as_percent, canvas, series
-from fairweigh.studies.individual.person_tables import PAST_LABELS
 from fairweigh.studies.individual.view import View
 
 WIDTH_LABEL = "Width of range (percentage points)"
@@ -71,13 +70,14 @@ def intervals(view: View) -> Figure:
 def interval_length(view: View) -> Figure:
     figure, (axes,) = canvas(height=3.4)
     rows, ranked = view.rows("interval_length", known="before", masked=False), view.ranked(view.groupings[0])
+    pasts = view.rows("interval_length", known="before", risk_group=None)["past"].to_list()
     for place, label in enumerate([*ranked[:: -(-len(ranked) // 8)], None]):
         part = rows.filter(pl.col("risk_group").eq_missing(label))
         style = series(place) if label else {"color": INK, "linestyle": "--"}
         if part.height:
-            steps = [PAST_LABELS.index(past) for past in part["past"]]
+            steps = [pasts.index(past) for past in part["past"]]
             axes.plot(steps, 100 * part["estimate"], label=f"Group {label}" if label else "Everyone", **style)
-    plots.label_places(axes, PAST_LABELS[: 1 + max(map(PAST_LABELS.index, rows["past"]))])
+    plots.label_places(axes, pasts)
     axes.set(xlabel="Earlier cases with a known outcome", ylabel=WIDTH_LABEL, ylim=(0, None))
     theme.legend(figure, columns=4)
     return figure

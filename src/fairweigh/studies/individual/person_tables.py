@@ -1,6 +1,7 @@
 """What can be said of one case: how wide its interval is, and whether it is clear of a threshold or of another case."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,8 +11,8 @@ from fairweigh.studies.grouping import stacked
 from fairweigh.studies.individual.cells import Cells, Holdout
 from fairweigh.studies.individual.schemes import Scheme
 
-PAST_STEPS = np.array([0, 1, 2, 3, 5, 10, 20, 50])
-PAST_LABELS = ["0", "1", "2", "3–4", "5–9", "10–19", "20–49", "50+"]
+PAST_STEPS = (0, 1, 2, 3, 5, 10, 20, 50)
+FEWEST_IN_LAST = 50
 FLAG_CUTS = np.array([0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.75])
 MOST_BANDS, FEWEST_A_BAND = 100, 30
 MOST_PAIRS = 20_000
@@ -54,8 +55,15 @@ def _bands(holdout: Holdout, known: str, limits: Interval, threshold: float) -> 
     return cells.frame(columns, known=known).drop("by", "group").cast({"band": pl.Int64})
 
 
+def in_steps(counts: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Labels such as "2", "3-4" and "5+", and each count's place. The last step takes in a thin tail."""
+    steps = [step for step in PAST_STEPS if step < 3 or (counts >= step).sum() >= FEWEST_IN_LAST]
+    labels = [f"{low}–{high - 1}" if high - low > 1 else str(low) for low, high in pairwise(steps)]
+    return [*labels, f"{steps[-1]}+"], np.searchsorted(steps, counts, side="right") - 1
+
+
 def _lengths(holdout: Holdout, scheme: Scheme, limits: dict[str, Interval]) -> Iterator[pl.DataFrame]:
-    past = {"past": (PAST_LABELS, np.searchsorted(PAST_STEPS, holdout.past, side="right") - 1)}
+    past = {"past": in_steps(holdout.past)}
     crossed = Cells(holdout, holdout.groupings[0], {"risk_group": (scheme.labels, scheme.assigned), **past})
     for cells in [crossed, *(Cells(holdout, grouping, past) for grouping in holdout.groupings)]:
         for known, interval in limits.items():

@@ -45,6 +45,6 @@ def scenarios(tau: float, *, level: float = 0.95) -> pl.DataFrame:
 def _intervals(risk: float, tau: float, seen: np.ndarray, events: np.ndarray, level: float) -> Interval:
     """With the parameters known. Each history is a window on a run of events followed by a run of none."""
     most = int(seen.max())
-    known = Draws(np.full((2, 1), ndtri(risk)), np.full(2, float(tau)))
+    known = Draws(np.full((16, 1), ndtri(risk)), np.full(16, float(tau)))
     histories = Histories(np.ones((2 * most, 1), np.float32), np.arange(2 * most) < most, most - events, seen)
     return predict(known, np.ones((len(seen), 1), np.float32), histories).interval(level)
