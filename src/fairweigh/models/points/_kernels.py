@@ -181,7 +181,7 @@ def _best_change(
                 steps[step] = size
                 value = new_cost - new_along * new_along / (2 * new_spread)
                 if value < bar and is_allowed(steps, rules):
-                    bar, chosen, chosen_size = value, int(step), size
+                    bar, chosen, chosen_size = value, step, size
                 steps[step] = now
     return bar, chosen, chosen_size
 
@@ -195,9 +195,9 @@ def descend(steps: Ints, in_pairs: bool, widely: bool, gram: Floats, target: Flo
     """
     movable = np.empty(steps.size, np.int64)
     count = 0
-    for step in range(steps.size):
-        if widely or steps[step] != 0:
-            movable[count] = step
+    for place in range(steps.size):
+        if widely or steps[place] != 0:
+            movable[count] = place
             count += 1
     movable = movable[:count]
     value = np.inf
@@ -214,7 +214,7 @@ def descend(steps: Ints, in_pairs: bool, widely: bool, gram: Floats, target: Flo
                     bar, other, other_size = _best_change(steps, movable, gram, target, rules, bar)
                     steps[step] = now
                     if other >= 0:
-                        first, first_size, second, second_size = int(step), int(size), other, other_size
+                        first, first_size, second, second_size = int(step), size, other, other_size
         if second < 0:
             return value
         steps[first] = first_size
