@@ -13,6 +13,11 @@ from fairweigh.data.simulate.county import simulate_county
 PEOPLE = 1_000 if SMOKE else 285_000  # About a million bookings.
 
 
+def read(path):
+    """As polars would by default, but for the person's id, whose stray spaces stop it guessing a type."""
+    return pl.read_csv(path, schema_overrides={} if path.stem in ("charges", "hearings") else {"person_id": pl.String})
+
+
 def crowded(county, people):
     """The same records, as if they all belonged to a few people."""
     person = (pl.col("person_id").str.extract(r"(\d+)").cast(pl.Int64) % people).cast(pl.String).str.zfill(7)
@@ -35,10 +40,10 @@ with tempfile.TemporaryDirectory() as folder:
         records = county.write(folder)
         times["usual", people] = ours = seconds(lambda records=records: fw.prepare(records), 2)
         tables = sorted(Path(folder).glob("*.csv"))
-        reading = seconds(lambda tables=tables: [pl.read_csv(path) for path in tables])
+        reading = seconds(lambda tables=tables: [read(path) for path in tables])
         rows = sum(table.height for table in county.tables.values())
         compare(f"prepare {bookings:,} bookings ({rows:,} rows in six files)", ours, "polars read_csv", reading, 0.1)
-        alone = seconds(lambda: pl.read_csv(Path(folder, "bookings.csv")))
+        alone = seconds(lambda: read(Path(folder, "bookings.csv")))
         record("The same, over the time to read the bookings file alone", f"{ours / alone:.0f} times")
         wall, peak = child(FAIRWEIGH, "prepare", records, "--by", "race", "--cases", Path(folder, "cases.parquet"))
         record(f"fairweigh prepare, {bookings:,} bookings to Parquet", f"{wall:.1f} s, {peak:,.0f} MB")

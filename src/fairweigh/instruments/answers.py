@@ -156,12 +156,11 @@ def cells_of(
 
 def _read_column(cells: Cells, source: Source, column: str) -> np.ndarray:
     if cells.question.kind == "number":
-        raw = source.raw(column)
-        # Through text, a 32-bit 0.3 stays 0.3 and keeps its side of an edge.
-        numbers = source.numbers(column)
-        numbers = (
-            numbers.cast(pl.Float32).cast(pl.String).cast(pl.Float64) if raw.dtype == pl.Float32 else numbers
-        ).to_numpy()
+        series = source.numbers(column)
+        if source.raw(column).dtype == pl.Float32:
+            # Through text, a 32-bit 0.3 stays 0.3 and keeps its side of an edge.
+            series = series.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
+        numbers = series.to_numpy()
         codes = cells.locate(numbers).astype(np.int16)
         codes[(codes == cells.size) & ~np.isnan(numbers)] = UNFIT
     else:

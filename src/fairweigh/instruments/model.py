@@ -221,6 +221,12 @@ class Instrument(Part):
     def heading(self) -> str:
         return self.title or self.name
 
+    @property
+    def joint(self) -> dict[str, str]:
+        """The name and title of each result that joins several scales."""
+        parts: list[Overall | Matrix | None] = [self.overall, self.matrix]
+        return {part.name: part.label or part.name for part in parts if part}
+
 
 KEYS = sorted(
     {

@@ -231,7 +231,7 @@ def _convert(rows: Sequence[tuple[Step | Category, float | str]], low: float, hi
         owners = [value for (_, value), covered in zip(rows, covers[:, cell], strict=True) if covered]
         shown = some([plain(value) if isinstance(value, float) else value for value in owners], quote=True)
         fault = f"{shown} overlap" if owners else "there is a gap"
-        raise InputError(f"{fault} at a score of {cells.describe([cell])}. Scores run from {low:g} to {high:g}.")
+        raise InputError(f"{fault} at a score of {cells.describe([int(cell)])}. Scores run from {low:g} to {high:g}.")
     return Conversion(cells, np.array([value for _, value in rows])[covers.argmax(axis=0)])
 
 

@@ -44,11 +44,25 @@ class Patterns:
         """A row per person, from a row per pattern. Equal columns, as bounds mostly are, share their memory."""
         if len(self.counts) == len(self.index) and (self.index[1:] > self.index[:-1]).all():
             return table
-        index = pl.Series(self.index).cast(pl.get_index_type())
+        index = pl.Series(self.index)
+        has_null = table.select(pl.any_horizontal(pl.selectors.numeric().is_null())).to_series().to_numpy()
+        blank = np.flatnonzero(has_null.take(self.index))
+        blank_index = self.index.take(blank)
+
+        def spread(column: pl.Series) -> pl.Series:
+            if column.null_count() == len(column):
+                return column.clear(len(index))
+            if not column.dtype.is_numeric():
+                return column.gather(index)
+            # NumPy gathers several times faster, and few rows have a null to put back.
+            full = pl.Series(column.name, column.fill_null(0).to_numpy().take(self.index))
+            nulls = column.is_null().to_numpy()
+            return full.scatter(blank[nulls.take(blank_index)], None) if nulls.any() else full
+
         done: list[tuple[pl.Series, pl.Series]] = []
         for column in table:
             twin = next((full for short, full in done if short.equals(column, check_dtypes=True)), None)
-            done.append((column, column.gather(index) if twin is None else twin.alias(column.name)))
+            done.append((column, spread(column) if twin is None else twin.alias(column.name)))
         return pl.DataFrame([full for _, full in done])
 
 

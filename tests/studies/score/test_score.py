@@ -110,6 +110,7 @@ def test_a_question_with_no_column_is_refused_unless_declared():
     with pytest.raises(fw.InputError, match='no column for "older_fta"'):
         psa(data)
     assert psa(data, unanswered="older_fta").cases.select("fta_low", "fta_high", "nca").row(0) == (1, 2, 1)
+    assert psa(data, unanswered=list(CLEAN)).cases.select("fta_low", "fta_high").rows() == [(1, 6)]
 
 
 @pytest.mark.parametrize(

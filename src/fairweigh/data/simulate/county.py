@@ -1,5 +1,6 @@
 """The messy jail, court, charge, warrant and assessment tables of some simulated counties, with the truth."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -98,8 +99,8 @@ def _chance(table: pl.DataFrame, share: float, rng: np.random.Generator) -> pl.S
     return pl.Series(rng.random(table.height) < share)
 
 
-def _named(codes: str, names: object) -> pl.Expr:
-    return col(codes).replace_strict(dict(enumerate(names)), return_dtype=pl.String)  # type: ignore[arg-type, var-annotated]
+def _named(codes: str, names: Iterable[str]) -> pl.Expr:
+    return col(codes).replace_strict(dict(enumerate(names)), return_dtype=pl.String)
 
 
 def _labeled(arrests: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:

@@ -82,7 +82,7 @@ def _attrition(built: Assembly, grouping: Grouping) -> Iterator[dict[str, Any]]:
     status = np.where(cases["released"].to_numpy(), cases["open"].to_numpy(), 2)
     statuses = _crossed(grouping, built.at, status, len(STATUSES))
     for group, (used, *lost), own in zip(grouping.groups, steps.tolist(), statuses.tolist(), strict=True):
-        lines = [(None, None, used + sum(lost))]
+        lines: list[tuple[str | None, str | None, int]] = [(None, None, used + sum(lost))]
         lines += [
             (step, None, n)
             for step, n, total in zip(attrition.steps, lost, steps[:, 1:].sum(axis=0), strict=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
+from fairweigh.data.distinct import distinct_values
 from fairweigh.data.reading import Data
 from fairweigh.data.rows import Rows
 from fairweigh.data.source import Source
@@ -41,7 +42,7 @@ def analyze(data: Data, options: ScoreOptions) -> Analysis:
     for problem in scored["problem"].drop_nulls().unique().sort():
         rows.drop((pl.col("problem") == problem).fill_null(False), f"Impossible answers. {problem}")
     # The counts cannot take a result's name: a name is never empty.
-    usable = scored.with_columns(pl.Series("", patterns.counts)).filter(pl.col("problem").is_null())
+    usable = scored.with_columns(pl.Series("", patterns.counts, pl.Float64)).filter(pl.col("problem").is_null())
     tables = {
         "rows": rows.table(),
         "instrument": _instrument(plan),
@@ -91,10 +92,15 @@ def _scales(plan: Plan) -> pl.DataFrame:
 
 def _tally(usable: pl.DataFrame, column: str) -> list[tuple[str, int]]:
     """How many people have each value of a column, in its order, with the values as text."""
-    counts = usable.select(value=usable[column], n=usable[""]).group_by("value").sum().sort("value", nulls_last=True)
-    return [
-        (OPEN if value is None else value if isinstance(value, str) else plain(value), n) for value, n in counts.rows()
-    ]
+    values = usable[column]
+    if isinstance(values.dtype, pl.Enum):
+        names, index = [*values.dtype.categories, OPEN], values.to_physical().cast(pl.UInt32)
+        places = index.fill_null(len(names) - 1).to_numpy()
+    else:
+        distinct, places = distinct_values(values if values.dtype == pl.Int16 else values.cast(pl.Float64))
+        names = [OPEN if value is None else plain(value) for value in distinct.cast(pl.Float64)]
+    counts = np.bincount(places, usable[""].to_numpy(), len(names))
+    return [(name, int(n)) for name, n in zip(names, counts, strict=True) if n]
 
 
 def _counts(rows: Iterable[tuple[str | int | None, ...]], keys: list[str], usable: pl.DataFrame) -> pl.DataFrame:
@@ -118,8 +124,8 @@ def _scores(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str | None,
 
 
 def _levels(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, int]]:
-    for part in filter(None, (plan.instrument.overall, plan.instrument.matrix)):
-        yield from ((part.name, part.label or part.name, *row) for row in _tally(usable, part.name))
+    for name, title in plan.instrument.joint.items():
+        yield from ((name, title, *row) for row in _tally(usable, name))
 
 
 def _items(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, str, int]]:

@@ -31,7 +31,7 @@ class Target:
 
     @classmethod
     def named(cls, plan: Plan, name: str) -> "Target":
-        targets = {}
+        targets: dict[str, Target] = {}
         for scale in plan.scales:
             parts = {scale.raw_column: "raw", scale.name: "score", scale.category_column: "level"}
             targets |= {column: cls(column, scale, part) for column, part in parts.items() if column}

@@ -42,9 +42,9 @@ def case_sheet(path: Instrument | FilePath, answers: Mapping[str, object]) -> Do
         _refuse(plan, codes, person["problem"])
     points, changes = _points(plan, codes, answers), _changes(plan, codes[0], person)
     blocks: list[Block] = [Finding(scale.scale.title, _sentence(scale, person)) for scale in plan.scales]
-    for part in filter(None, (instrument.overall, instrument.matrix)):
+    for name, title in instrument.joint.items():
         absent = "Undecided until the blanks are answered." if person["blanks"] else "The instrument gives none here."
-        blocks.append(Finding(part.label or part.name, f"{person[part.name]}." if person[part.name] else absent))
+        blocks.append(Finding(title, f"{person[name]}." if person[name] else absent))
     blocks += [*_notes(plan, codes), _points_table(plan, points, person), *_changes_table(plan, changes)]
     checked = instrument.checked and f"How these weights were checked: {instrument.checked}"
     meaning = "A score places a person in a group with similar answers. It does not say what this person will do."
@@ -152,8 +152,7 @@ def _levels(plan: Plan, person: Row) -> dict[str, str]:
     for scale in plan.scales:
         score = range_of(person[f"{scale.name}_low"], person[f"{scale.name}_high"])
         levels[scale.name] = person[scale.category_column] or UNDECIDED if scale.category_column else score
-    joint = filter(None, (plan.instrument.overall, plan.instrument.matrix))
-    return levels | {part.name: person[part.name] or UNDECIDED for part in joint}
+    return levels | {name: person[name] or UNDECIDED for name in plan.instrument.joint}
 
 
 def _changes(plan: Plan, codes: np.ndarray, person: Row) -> pl.DataFrame:
@@ -179,7 +178,7 @@ def _changes_table(plan: Plan, changes: pl.DataFrame) -> Iterator[Block]:
         yield Text("No change of a single answer would move the result.")
         return
     titles = {scale.name: _short(scale) for scale in plan.scales}
-    titles |= {part.name: part.label or part.name for part in (plan.instrument.overall, plan.instrument.matrix) if part}
+    titles |= plan.instrument.joint
     asked = {question.name: question.title for question in plan.instrument.questions}
     rows = []
     for (question, answer), own in changes.group_by("question", "answer", maintain_order=True):

@@ -18,8 +18,10 @@ class ScoreOptions(Options):
     )
     keep: Columns = option("Columns to copy beside the scores, such as a case number.", ())
 
-    def columns_needed(self) -> list[str]:
+    def columns_needed(self) -> list[str] | None:
         from fairweigh.instruments import load_instrument
 
         asked = [question.name for question in load_instrument(self.instrument).questions]
-        return [*(name for name in asked if name not in self.columns), *(super().columns_needed() or ())]
+        own = [name for name in asked if name not in self.columns and name not in self.unanswered]
+        # With no column to read, the rows still have to be counted.
+        return [*own, *(super().columns_needed() or ())] or None

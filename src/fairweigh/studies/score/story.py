@@ -1,6 +1,6 @@
 """The report of `score`, from its masked tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -41,11 +41,11 @@ def tell(tables: Tables, options: ScoreOptions) -> Story:
             "An explanation is a change that would give the recorded value, not proof that it happened."
         )
     return Story(
-        f"Scores on the {about['title']}", "", findings, list(_body(tables, scales)), limits, _methods(about, tables)
+        f"Scores: {about['title']}", "", findings, list(_body(tables, scales)), limits, _methods(about, tables)
     )
 
 
-def _summaries(tables: Tables, scales: list[Row]) -> Iterator[str]:
+def _summaries(tables: Tables, scales: Sequence[Row]) -> Iterator[str]:
     used = where(tables["rows"], kind="used")["n"][0]
     if used is not None:
         yield f"{words.counted(used, 'row')} {'was' if used == 1 else 'were'} scored."
@@ -93,9 +93,9 @@ def _verdict(tables: Tables, rows: pl.DataFrame) -> Iterator[str]:
         yield f"{words.counted(sum(unchecked), 'row')} cannot be checked exactly."
 
 
-def _body(tables: Tables, scales: list[Row]) -> Iterator[Block]:
+def _body(tables: Tables, scales: Sequence[Row]) -> Iterator[Block]:
     titles = {scale["scale"]: scale["label"] for scale in scales}
-    name = label("scale", style=titles.get)
+    name = label("scale", style=titles.__getitem__)
     caption = f"{OPEN} counts the rows that blank answers leave undecided."
     scores = tables["scores"]
     is_open = scores.select((pl.col("category") == OPEN).any() | (pl.col("score") == OPEN).any()).item()
