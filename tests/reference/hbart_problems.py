@@ -46,7 +46,9 @@ def splits(name, folder=None):
 
 def scores(f, s, y, true_f, true_s):
     """From draws, rows by draws. Real data has no true SD, and its mean is judged against the outcome."""
-    density = logsumexp(-(((y[:, None] - f) / s) ** 2) / 2 - np.log(s), axis=1) - np.log(f.shape[1] * np.sqrt(2 * np.pi))
+    density = logsumexp(-(((y[:, None] - f) / s) ** 2) / 2 - np.log(s), axis=1) - np.log(
+        f.shape[1] * np.sqrt(2 * np.pi)
+    )
     found = {"mean_error": np.sqrt(np.mean((f.mean(1) - (y if true_f is None else true_f)) ** 2))}
     if true_s is not None:
         found["log_sd_error"] = np.sqrt(np.mean(np.log(s.mean(1) / true_s) ** 2))

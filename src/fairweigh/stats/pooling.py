@@ -6,7 +6,7 @@ from scipy.special import betainc, betaln, expit, logit, softmax
 from fairweigh.stats.intervals import Interval
 
 SPREADS = np.geomspace(0.002, 0.7, 60)
-NODES = 32
+NODES = 400
 
 
 def pooled_rates(events: np.ndarray, trials: np.ndarray, *, level: float) -> Interval:
@@ -26,10 +26,10 @@ def pooled_rates(events: np.ndarray, trials: np.ndarray, *, level: float) -> Int
     cell = np.log(SPREADS[:, None] * np.minimum(error, 3) * np.ones_like(mean)).ravel()
     weights = softmax((betaln(a + events, b + misses) - betaln(a, b)).sum(1) + cell)
     estimate = weights @ ((a + events) / (a + b + trials))
-    # The limits need a beta CDF per node, group and step, so they use a few equally likely nodes.
-    nodes = np.searchsorted(np.cumsum(weights), (np.arange(NODES) + 0.5) / NODES)
+    # The limits need a beta CDF per node, group and step, so they use only the nodes that carry weight.
+    nodes, shares = np.unique(np.searchsorted(np.cumsum(weights), (np.arange(NODES) + 0.5) / NODES), return_counts=True)
     a, b, tails = a[nodes, None] + events, b[nodes, None] + misses, np.array([[1 - level], [1 + level]]) / 2
     limits, step = np.full((2, len(trials)), 0.5), 0.25
-    for _ in range(18):
-        limits, step = limits + np.where(betainc(a, b, limits).mean(0) < tails, step, -step), step / 2
+    for _ in range(16):
+        limits, step = limits + np.where(np.average(betainc(a, b, limits), 0, shares) < tails, step, -step), step / 2
     return Interval(estimate, *limits)

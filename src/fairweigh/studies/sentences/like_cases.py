@@ -45,10 +45,10 @@ class LikeCases:
 
     @classmethod
     def learn(cls, forecast: Forecast, sentence: np.ndarray, rng: np.random.Generator) -> Self:
-        spread = SMOOTHING * ndtri((np.arange(POINTS) + 0.5) / POINTS)
         runs = []
         for _, rows in forecast.members():
             rows = rows[np.lexsort((rng.random(len(rows)), sentence[rows]))]
+            spread = SMOOTHING * ndtri((np.arange(POINTS) + rng.uniform(0.01, 0.99, (len(rows), 1))) / POINTS)
             pooled = sentence[rows, None] + forecast.sd[rows, None] * spread
             smoothed = np.sort(pooled, axis=None)[POINTS // 2 :: POINTS]
             runs.append([sentence[rows], smoothed, np.sort((smoothed - forecast.expected[rows]) / forecast.sd[rows])])

@@ -121,7 +121,7 @@ def _notes(frame: pl.DataFrame, options: SentencesOptions, is_federal: bool) -> 
     notes = []
     if capped := int(frame[CAPPED].sum()):
         which = "Life sentences and terms" if is_federal else "Terms"
-        text = f"{which} of {options.cap:g} months or more count as {options.cap:g} months ({{n}} cases)."
+        text = f"{which} of {options.cap:g} months or more count as that long ({{n}} cases)."
         notes.append(Note("capped", text, capped))
     elif (frame[SENTENCE] >= LIFE).any():
         text = f"Some sentences are {LIFE:,} months or more. If those are codes for life, set a cap and run this again."

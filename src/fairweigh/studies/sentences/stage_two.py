@@ -136,13 +136,13 @@ def fit_stage_two(
         intercept=intercept,
         coefficients=coefficients.tolist(),
         means=x[train].mean(axis=0).tolist(),
-        cuts=_cuts(expit(score + intercept)),
+        cuts=risk_cuts(expit(score + intercept)),
     )
     risk = instrument.risk(x)
     return StageTwo(flags, instrument, risk, offset, _shuffled_aucs(one, flags, risk, rng), bool(fitted))
 
 
-def _cuts(risk: np.ndarray) -> list[float]:
+def risk_cuts(risk: np.ndarray) -> list[float]:
     """The gaps between distinct risks that come nearest to making five equal groups. Ties are never parted."""
     distinct, counts = np.unique(risk, return_counts=True)
     if len(distinct) == 1:

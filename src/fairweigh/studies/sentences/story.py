@@ -147,7 +147,7 @@ def _weights(tables: Tables, options: SentencesOptions) -> Iterator[Block]:
         "The terms that move the risk most",
         "Odds ratios of the most influential terms, in the model and fitted afresh to the test cases.",
         _drawing("odds", strongest),
-        "The lasso shrinks its weights toward no effect, and gives no interval. The test cases are an independent check.",
+        "The lasso shrinks its weights and gives no interval. The test cases are an independent check.",
     )
     columns = {"Term": label("label"), "In the model": Cell(_in_words, False), "Odds ratio in test cases": interval()}
     yield table("Those terms in words", strongest, columns)
