@@ -62,7 +62,7 @@ def auc_gaps(contrast: Contrast, aucs: GroupAucs) -> Iterator[dict[str, Any]]:
     """DeLong's unpaired test, on Welch's degrees of freedom as pROC has it."""
     twos = [(group, contrast.reference) for group in contrast.others]
     if len(contrast.grouping) <= MOST_FOR_ALL_PAIRS:
-        twos += combinations(contrast.others, 2)
+        twos += combinations(sorted(contrast.others, key=lambda group: contrast.classes[group].tolist()), 2)
     for a, b in twos:
         first, second, v = aucs.rows[a], aucs.rows[b], aucs.covariance
         gap, se, p = first["estimate"] - second["estimate"], np.nan, np.nan
