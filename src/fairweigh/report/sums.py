@@ -96,34 +96,36 @@ class Ledger:
         for (study, _), found in self._rows.items():
             wholes = found.get(STATEWIDE, set())
             parts = [cell for site, cells in found.items() if site != STATEWIDE for cell in cells]
-            rest = sum(cell.n for cell in wholes) - sum(cell.n for cell in parts)
-            if rest > 0 and len(found) < len(self._sites[study]):
-                # The rest are at sites that have no such row. They are in no table, but subtraction would count them.
-                parts.append(Cell(rest, min(wholes).who, f"\t{min(wholes).n}"))
-                if rest < self._min_cell and len(parts) > 1:
-                    self.small.add(parts[-1])
-            elif rest:  # Sites that make their own samples or bins do not add up.
-                continue
-            if len(found) > 1:
-                yield Sum.of(wholes, parts)
+            yield from self._statewide(wholes, parts, complete=len(found) == len(self._sites[study]))
+
+    def _statewide(self, wholes: Collection[Cell], parts: Sequence[Cell], *, complete: bool) -> Iterator[Sum]:
+        """There is no sum where many people are at other sites, or where each site made its own samples or bins."""
+        rest = sum(cell.n for cell in wholes) - sum(cell.n for cell in parts)
+        if not rest:
+            yield Sum.of(wholes, parts)
+        elif 0 < rest < self._min_cell and parts and not complete:
+            # The rest are at sites that have no such row. They are in no table, but subtraction would count them.
+            self.small.add(others := Cell(rest, min(wholes).who, f"rest of {sorted(cell.n for cell in wholes)}"))
+            yield Sum.of(wholes, [*parts, others])
 
     def _over_ranges(self) -> Iterator[Sum]:
         """Sites, or two studies of the same people, may pool the same scores into different bands."""
         same_people = defaultdict(dict)  # type: ignore[var-annotated]
         for (study, (_, _, others)), found in self._spans.items():  # type: ignore[misc]
             at_sites = [span for site, spans in found.items() if site != STATEWIDE for span in spans]
-            if at_sites:
-                yield from _tiled(found.get(STATEWIDE, set()), at_sites)
+            for wholes, parts in _stretches(found.get(STATEWIDE, set()), at_sites) if at_sites else ():
+                yield from self._statewide(wholes, parts, complete=len(found) == len(self._sites[study]))
             for site, spans in found.items():
                 same_people[sum(span.cell.n for span in spans), _labels(others), site][frozenset(spans)] = study
         for divisions in same_people.values():
             for first, second in combinations(divisions, 2):
-                if divisions[first] != divisions[second]:
-                    yield from _tiled(first, second)
+                for left, right in _stretches(first, second) if divisions[first] != divisions[second] else ():
+                    if sum(cell.n for cell in left) == sum(cell.n for cell in right):
+                        yield Sum.of(*sorted((left, right), key=len))
 
 
-def _tiled(first: Collection[Span], second: Collection[Span]) -> Iterator[Sum]:
-    """A sum for each stretch of scores that both sets of spans cover exactly."""
+def _stretches(first: Collection[Span], second: Collection[Span]) -> list[tuple[list[Cell], list[Cell]]]:
+    """The cells of each set of spans, in each stretch of scores whose ends no span crosses."""
     stretches: list[tuple[list[Cell], list[Cell]]] = []
     reach = float("-inf")
     for span, side in sorted([*((span, 0) for span in first), *((span, 1) for span in second)]):
@@ -131,9 +133,7 @@ def _tiled(first: Collection[Span], second: Collection[Span]) -> Iterator[Sum]:
             stretches.append(([], []))
         stretches[-1][side].append(span.cell)
         reach = max(reach, span.high)
-    for left, right in stretches:
-        if sum(cell.n for cell in left) == sum(cell.n for cell in right):
-            yield Sum.of(*sorted((left, right), key=len))
+    return stretches
 
 
 def _limits(label: str) -> tuple[float, float] | None:

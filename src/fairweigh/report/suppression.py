@@ -110,15 +110,15 @@ class _System:
         return {self.cells[place] for place in places[determined(self._matrix[:, places], self.n[places] == 1)]}
 
     def cheapest_change(self, cell: Cell, hidden: set[Cell]) -> set[Cell]:
-        """The cells to have hidden so that this one can change. To stay quick, it looks at a few sites only."""
+        """The cells to have hidden so that this one can change. To stay quick, it first tries a few sites only."""
         from fairweigh.report.equations import cheapest_change
 
         free, target = self._among(hidden), self.place[cell]
         alike = [other for one in self.sums_of[cell] for other in one.parts if other.site != cell.site]
         partners = sorted(alike, key=lambda other: (other not in hidden, other))[:2]
-        near = np.isin(self._sites, [0, *(self._sites[self.place[other]] for other in (cell, *partners))])
+        near = np.isin(self._sites, [self._sites[self.place[other]] for other in (cell, *partners)])
         usable = (free | self._listed) & (self._islands == self._islands[target])
-        for places in map(np.flatnonzero, (usable & near, usable & (near | free))):
+        for places in map(np.flatnonzero, (usable & near, usable) if (usable & ~near).any() else (usable,)):
             costs = np.where(free[places], 1e-3, self._costs[places])
             moved = cheapest_change(
                 self._matrix[:, places], int(places.searchsorted(target)), costs, self.n[places] == 1
@@ -143,8 +143,8 @@ class _System:
 
     @cached_property
     def _sites(self) -> np.ndarray:
-        """A number for each cell's site, with 0 for statewide."""
-        return np.unique(["", *(cell.site for cell in self.cells)], return_inverse=True)[1][1:]
+        """A number for each cell's site."""
+        return np.unique([cell.site for cell in self.cells], return_inverse=True)[1]
 
     @cached_property
     def _matrix(self) -> "csc_array":

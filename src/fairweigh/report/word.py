@@ -114,11 +114,12 @@ def _contents(file: WordFile, document: Document) -> None:
     """A contents field of links. Only Word knows where pages will break, so it lists no page numbers."""
     _paragraph(file, "Contents", "TOC Heading")
     entries = []
+    depth = 2 if sum(isinstance(block, Heading) and block.level <= 2 for block in document.blocks) <= 45 else 1
     for place, block in enumerate(document.blocks):
-        if isinstance(block, Heading) and block.level <= 2:
+        if isinstance(block, Heading) and block.level <= depth:
             entries.append(_paragraph(file, "", f"toc {block.level}")._p)
             entries[-1].append(_xml("hyperlink", f'w:anchor="_Toc{place}"', _run(block.text)))
-    entries[0][1:1] = _opening(r'TOC \o "1-2" \h \n')
+    entries[0][1:1] = _opening(rf'TOC \o "1-{depth}" \h \n')
     entries[-1].append(_mark("end"))
     if len(entries) > 20:
         entries[-1].append(_xml("r", inner='<w:br w:type="page"/>'))

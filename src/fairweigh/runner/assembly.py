@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from fairweigh import __version__
 from fairweigh.report.blocks import Block, Chart, Document, Finding, Heading, Text
@@ -47,9 +48,17 @@ def assemble(plan: Plan, site: str, sections: Mapping[str, Document]) -> Documen
 
 def summary_of(document: Document) -> Document:
     """What to print of a report: its summary alone, if it has one."""
-    if Heading(SUMMARY) not in document.blocks or len(document.provenance["studies"]) < 2:
+    following = enumerate(pairwise(document.blocks), start=1)
+    start = next(
+        (
+            place
+            for place, (one, after) in following
+            if one == Heading(SUMMARY) and isinstance(after, Heading) and after.level == 3
+        ),
+        None,
+    )
+    if start is None:
         return document
-    start = len(document.blocks) - document.blocks[::-1].index(Heading(SUMMARY))
     rest = document.blocks[start:]
     end = next(place for place, block in enumerate(rest) if isinstance(block, Heading) and block.level == 1)
     return replace(document, blocks=rest[:end])

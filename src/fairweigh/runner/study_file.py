@@ -162,7 +162,7 @@ def _misfits(plan: Plan) -> Iterator[str]:
             yield f'[{step.id}] has no data. Add `data = "FILE"` there, or at the top of the file.'
         if step.split and not plan.settings.split:
             yield f'[{step.id}] asks to be split. Name the sites\' column with `split = "COLUMN"` at the top.'
-        if step.cases and step.study in ("validate", "drift", *PRESETS):
+        if step.cases and step.study in ("validate", *PRESETS):
             yield f"[{step.id}] has no row per case. Remove `cases`."
         if step.model and step.study not in ("individual", "sentences", "build"):
             yield f"[{step.id}] has no model to save. Remove `save_model`."

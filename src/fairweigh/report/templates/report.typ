@@ -42,7 +42,7 @@
   set table.cell(breakable: one.rows.any(row => row.any(words => words.len() > 600)))
   table(
     columns: one.shares.map(share => share * 1fr),
-    inset: (x: 4pt, y: 4.2pt),
+    inset: (x, y) => (y: 4.2pt, right: 4pt, left: if x > 0 and one.numeric.at(x - 1) and not one.numeric.at(x) { 9pt } else { 4pt }),
     align: (x, y) => (if one.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     stroke: (x, y) => (bottom: if y == 0 { 0.9pt + ink } else { 0.4pt + rule }, top: if y == 1 { 0.9pt + ink }),
     table.header(repeat: true, ..one.header.map(name => strong(wrapping(name)))),
@@ -74,7 +74,7 @@
     captioned(one)
   })
 } else {
-  let short = one.rows.len() <= 8 and one.rows.flatten().map(str.len).sum(default: 0) < 1200
+  let short = one.rows.len() <= 12 and one.rows.flatten().map(str.len).sum(default: 0) < 1200
   block(breakable: not short, above: 1.5em, { titled(one); grid-of(one); captioned(one) })
 }
 
@@ -84,7 +84,8 @@
   let entries = report.blocks.filter(one => one.kind == "Heading" and one.level <= 2).len()
   set text(size: 10pt)
   set outline.entry(fill: repeat(gap: 0.2em, text(fill: soft, weight: "regular", ".")))
-  outline(title: "Contents", depth: 2, indent: 1.2em)
+  heading(outlined: false, "Contents")
+  columns(if entries > 45 { 2 } else { 1 }, outline(title: none, depth: 2, indent: 1.2em))
   if entries > 20 { pagebreak(weak: true) }
 }
 #for one in report.blocks { shown(one) }

@@ -39,7 +39,7 @@ def checklist(parts: Parts, written: Mapping[str, str]) -> list[Block]:
     builds = any(study == "build" for study, _ in parts)
     rows = []
     for item in items():
-        found = [name for study, start in item.see for own, text, name in places if own == study and _fits(text, start)]
+        found = [name for study, words in item.see for own, text, name in places if own == study and _fits(text, words)]
         see = "; ".join(list(dict.fromkeys(found))[:_MOST_POINTERS])
         if item.number in written:
             status = "Written by the authors"
@@ -67,8 +67,8 @@ def checklist(parts: Parts, written: Mapping[str, str]) -> list[Block]:
     ]
 
 
-def _fits(text: str | None, start: str) -> bool:
-    return text.startswith(start) if text and start else text is None and not start
+def _fits(text: str | None, words: str) -> bool:
+    return words in text if text and words else text is None and not words
 
 
 def _places(parts: Parts) -> Iterator[tuple[str, str | None, str]]:

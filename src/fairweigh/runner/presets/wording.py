@@ -89,7 +89,7 @@ def headline(tables: Tables, options: MeasureOptions) -> Finding:
         "release": "Of {n} assessed cases, {rate} led to release.",
         "appearance": "The person made every court appearance in {rate} of {n} cases with a known outcome.",
         "safety": "There was no new charge in {rate} of {n}.",
-        "success": "Both held in {rate} of {n}.",
+        "success": "There was neither a missed appearance nor a new charge in {rate} of {n}.",
         "concurrence": "The decision matched the recommendation in {rate} of {n} cases.",
         "departure": "The decision differed from the recommendation in {rate} of {n} cases.",
     }
@@ -104,12 +104,18 @@ def headline(tables: Tables, options: MeasureOptions) -> Finding:
         if name in rates
     ]
     question = f"What became of the cases{f' assessed in {options.year}' if options.year else ''}?"
+    said += [f"Parentheses hold {words.level_name(options.level)} intervals."] if said else []
     return Finding(question, " ".join(said) or "No rate can be given: its columns are missing, or it is masked.")
 
 
 def methods(options: MeasureOptions) -> list[str]:
     by_person = ", widened where a person has several cases" if options.person else ", with each case taken as a person"
+    recorded = {"A failure to appear": options.fta, "A new charge": options.new_charge}
+    meanings = [
+        f"{what} is what the data record as “{options.label(name)}”." for what, name in recorded.items() if name
+    ]
     return [
+        *filter(None, [" ".join(meanings)]),
         "The appearance rate is the share of cases with no recorded failure to appear. The safety rate is the share "
         "with no recorded new charge. The success rate is the share with neither, among cases where both are known. "
         "A decision concurs when it has the same label as the recommendation.",
