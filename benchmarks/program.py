@@ -121,7 +121,7 @@ def main():
     donors, targets = (500, 2_000) if SMOKE else (100_000, 1_000_000)
     against_the_paper(participants, population)
     against_matchit(participants, population, "the paper's files")
-    against_matchit(*unstructured(donors // 20, targets // 50, 10), "10 simulated continuous predictors")
+    against_matchit(*unstructured(donors // 40, targets // 125, 10), "10 simulated continuous predictors")
     whole_study(participants, population)
     large = enlarged(participants, donors), enlarged(population, targets)
     at_scale(*large, "reoffend", population.columns, "the paper's predictors")

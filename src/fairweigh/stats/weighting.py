@@ -132,8 +132,8 @@ def _through_outcome_model(
     x: Floats, outcome: Floats, donors: Mask, expected: Floats, leverage: Floats, binary: bool
 ) -> Floats:
     """Each row's influence on `leverage @ expected` by way of the outcome model's coefficients."""
-    response = expected * (1 - expected) if binary else 1.0
-    return _through_fit(x, (leverage * response) @ x, donors * response, donors * (outcome - expected))
+    response = expected * (1 - expected) if binary else np.ones(len(x))
+    return _through_fit(x, (leverage * response) @ x, np.where(donors, response, 0), donors * (outcome - expected))
 
 
 def _through_fit(x: Floats, slope: Floats, curvature: Floats, errors: Floats) -> Floats:
@@ -147,4 +147,4 @@ def _gram(x: Floats, weights: Floats | Mask) -> Floats:
 
 
 def _solve(gram: Floats, vector: Floats) -> Floats:
-    return np.linalg.lstsq(gram, vector, rcond=1e-11)[0]
+    return np.linalg.lstsq(gram, vector, rcond=1e-11)[0].astype(np.float64)

@@ -105,17 +105,14 @@ def _by_group(evaluation: Evaluation, headline: str | None) -> tuple[pl.DataFram
     """The sizes and estimates for everyone, then for each group as a study of its own."""
     sample, options = evaluation.sample, evaluation.sample.options
     everyone = dict.fromkeys(KEYS)
-    sizes, estimates, notes = (
-        list(_sizes(sample, everyone)),
-        list(_estimates(sample, evaluation, everyone, headline)),
-        [],
-    )
+    sizes, estimates = list(_sizes(sample, everyone)), list(_estimates(sample, evaluation, everyone, headline))
+    notes: list[Note] = []
     for by in dict.fromkeys(options.by):
         grouping, narrowed, undefined = Grouping.of(by, sample.frame[BY + by]), {}, []
         for code, group in tracked(enumerate(grouping.groups), f"Groups of {by}", len(grouping)):
             members, keys = sample.only(grouping.codes == code), {"by": by, "group": group}
             kept, _ = common_ground(members)
-            found = list(_estimates(members, kept and Evaluation.of(kept), keys, headline))
+            found = list(_estimates(members, Evaluation.of(kept) if kept else None, keys, headline))
             sizes += _sizes(members, keys)
             estimates += found
             if any(row["headline"] and np.isnan(row["low"]) for row in found):

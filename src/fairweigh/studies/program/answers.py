@@ -46,4 +46,4 @@ def freedom(sample: Sample, weights: Floats) -> float:
     """One less than the smaller group's effective number of people, since a few heavy weights make an error unsure."""
     arms = [sample.joined] if sample.options.pilot else sample.arms.values()
     totals = (weights[arm] if sample.person is None else np.bincount(sample.person, weights * arm) for arm in arms)
-    return min(effective_size(total) for total in totals) - 1
+    return min(effective_size(total.astype(float)) for total in totals) - 1

@@ -51,7 +51,8 @@ def _links(matching: Matching) -> pl.DataFrame:
     """One match's row, and all the matches by profile: listing tied rows one by one could take billions of entries."""
     sample = matching.sample
     profile, pattern = np.full((2, len(sample)), np.nan)
-    rows, lists, profiles, patterns = sample.frame[ROW].to_numpy(), [], 0, 0
+    rows, profiles, patterns = sample.frame[ROW].to_numpy(), 0, 0
+    lists: list[pl.DataFrame] = []
     for leg, matches in zip(sample.legs, matching.matches, strict=True):
         profile[leg.donors], pattern[~leg.donors] = matches.donors.of_row + profiles, matches.targets.of_row + patterns
         lists += _listed(matches.links, rows[leg.donors][matches.donors.first], profiles)

@@ -108,7 +108,7 @@ def _correlations(sample: Sample, design: Design, matrix: Floats) -> Iterator[di
             columns[sample.options.outcome] = sample.outcome
         if len(columns) < 2 or rows.sum() < 2:
             continue
-        found, people = np.corrcoef([values[rows] for values in columns.values()]), sample.people(rows)
+        found, people = np.asarray(np.corrcoef([values[rows] for values in columns.values()])), sample.people(rows)
         reach = critical_z(sample.options.level) / np.sqrt(people - 3) if people > 3 else np.nan
         low, high = np.tanh(np.arctanh(found) - reach), np.tanh(np.arctanh(found) + reach)
         for (i, first), (j, second) in combinations(enumerate(columns), 2):

@@ -73,7 +73,7 @@ def _root_mean_square(matrix: Floats) -> Floats:
 
 def _within_sd(matrix: Floats, joined: Mask) -> Floats:
     """The standard deviation within the two groups, as MatchIt takes it for its scaled Euclidean distance."""
-    squares = sum(matrix[arm].var(axis=0) * arm.sum() for arm in (joined, ~joined))
+    squares = np.sum([matrix[arm].var(axis=0) * arm.sum() for arm in (joined, ~joined)], axis=0)
     return np.sqrt(squares / [len(column) if is_yes_no(column) else max(len(column) - 2, 1) for column in matrix.T])
 
 

@@ -222,7 +222,7 @@ def _bars(axes: Axes, rows: pl.DataFrame, *, room: int) -> None:
         places = np.arange(part.height) + (index + 0.5) * width - 0.42
         axes.bar(places, part["share"].fill_null(0), width, **_arm_style(part["arm"][0]))
         if len(masked := places[part["masked"].to_numpy()]):
-            at_foot = {"transform": axes.get_xaxis_transform(), "color": GRAY, "markersize": 3.5}
+            at_foot: dict = {"transform": axes.get_xaxis_transform(), "color": GRAY, "markersize": 3.5}
             axes.plot(masked, np.full(len(masked), 0.03), "x", label="Masked", **at_foot)
     as_percent(axes.yaxis)
     _name_bins(axes, rows, room)
