@@ -92,6 +92,21 @@ def test_simulated_parameters_are_recovered_and_intervals_hold_the_true_risk():
     assert 0.94 < ((limits.low < true_p) & (true_p < limits.high)).mean() < 0.96
 
 
+@pytest.mark.slow
+def test_intervals_hold_the_true_risk_on_average_over_data_sets():
+    coverages, taus = [], []
+    for seed in range(20):
+        cases = releases.simulate_releases(45_000, seed=seed)
+        x, y, person = cases.select(releases.PREDICTORS), cases["fta"], cases["person"]
+        fitted = RandomProbit(draws=1000).fit(x, y, person)
+        limits = fitted.predict_risk(x[::9], person=person[::9], history=(x, y, person)).interval()
+        coverages.append(cases["true_p"][::9].is_between(pl.Series(limits.low), pl.Series(limits.high)).mean())
+        taus.append(fitted.tau_)
+    print("coverage", np.mean(coverages), np.std(coverages), "tau", np.mean(taus), np.std(taus))
+    assert 0.94 < np.mean(coverages) < 0.96
+    assert np.mean(taus) == pytest.approx(releases.TAU, abs=3 * np.std(taus) / np.sqrt(20))
+
+
 def test_prediction_does_not_depend_on_the_batch_or_the_process(cases, model, tmp_path):
     place = cases["sex"].index_of("Female")
     alone, batch = model.predict_risk(cases[place]), model.predict_risk(cases[:500])

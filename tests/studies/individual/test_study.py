@@ -63,7 +63,7 @@ def test_history_is_the_outcomes_known_strictly_before_each_date(releases, resul
 def test_a_later_or_same_day_outcome_never_changes_a_prediction(releases, ended):
     day = date(2018, 3, 1)
     moved = pl.when(pl.col("date").is_between(day, day + timedelta(200))).then(day).otherwise("date")
-    releases = releases[:4000].with_columns(date=moved)
+    releases = releases.with_columns(date=moved)
     flipped = releases.with_columns(
         fta=pl.when(pl.col(ended or "date") >= day).then(1 - pl.col("fta")).otherwise("fta")
     )
@@ -107,9 +107,15 @@ def large():
     return result, result.cases.with_columns(releases["true_p"]).filter(sample="holdout")
 
 
-def test_intervals_hold_the_true_risk(large):
+@pytest.mark.slow
+def test_intervals_hold_the_true_risk():
+    """At a state's size: with a tenth of the rows, the error in tau alone moves coverage by a point."""
+    releases = simulate_releases(450_000)
+    result = fw.individual(releases, **FULL | {"predictors": PREDICTORS, "by": ()})
+    cases = result.cases.with_columns(releases["true_p"]).filter(sample="holdout")
     for low, high in (("low", "high"), ("posterior_low", "posterior_high")):
-        assert 0.94 < large[1]["true_p"].is_between(large[1][low], large[1][high]).mean() < 0.96
+        print(low, coverage := cases["true_p"].is_between(cases[low], cases[high]).mean())
+        assert 0.94 < coverage < 0.96
 
 
 def test_spread_assignment_and_pairs_match_the_true_risks(large):
@@ -150,6 +156,14 @@ def test_the_mixture_predicts_better_where_effects_are_far_from_normal():
     assert where(result.tables["comparison"], metric="log_loss", effects="difference")["high"].item() < 0
     assert "flexible shape predicted" in " ".join(repr(result).split())
     assert len(result.figures["comparison"].axes) == 4
+
+
+def test_a_model_that_has_gone_stale_says_so_on_the_report_and_the_sheet(releases, result, tmp_path):
+    stale = pl.when(pl.col("date") >= date(2018, 1, 1), pl.col("fta_warrant") == 1).then(0).otherwise("fta")
+    found = fw.individual(releases.with_columns(fta=stale), **OPTIONS)
+    assert "miscalibrated" in codes(found) - codes(result)
+    assert "clearly missed" in " ".join(repr(found).split())
+    assert "miscalibrated" in codes(case(found.save_model(tmp_path / "model.npz"), ANSWERS))
 
 
 def test_every_row_is_accounted_for(releases):
@@ -258,5 +272,8 @@ def test_nlsy_arrests_match_lme4(real_data, reference):
     errors = np.array(list(frozen["se"].values()))
     # A posterior mean is not a maximum, and 4,000 draws add 0.02 standard errors of noise.
     assert (abs(slopes["estimate"].to_numpy() - list(frozen["estimate"].values())) < 0.15 * errors).all()
-    assert slopes["sd"].to_numpy() == pytest.approx(errors, rel=0.05)
+    # Past 10,000 rows lme4's standard errors take tau as known, so they are compared with those given tau.
+    covariance = np.cov(result.model.fitted.parameters()[1].T)
+    given_tau = np.delete(np.diag(covariance) - covariance[1] ** 2 / covariance[1, 1], 1)
+    assert np.sqrt(given_tau) == pytest.approx(errors, rel=0.05)
     assert tau["estimate"] == pytest.approx(frozen["tau"], abs=0.15 * tau["sd"])

@@ -21,7 +21,7 @@ def independence(
     posterior: Posterior, near: Normal, draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Diagnostics] | None:
     """Metropolis-Hastings with independent t proposals (Tierney, 1994), or None if they do not cover the posterior."""
-    dimensions, length = len(near.center), -(-draws // CHAINS)
+    dimensions, length = len(near.center), max(-(-draws // CHAINS), 250)  # Shorter chains fail R-hat by chance.
     freedom = 20 + 10 * dimensions
 
     def propose(count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -25,15 +25,7 @@ from fairweigh.studies.individual.saved import About, SavedModel
 from fairweigh.studies.individual.schemes import Scheme, make_schemes, thresholds_table
 from fairweigh.studies.study import Analysis
 
-ABOUT_THE_MODEL = {
-    "stated_tau",
-    "few_repeaters",
-    "same_day_rows",
-    "giveaway",
-    "not_converged",
-    "loose_slopes",
-    "one_sided",
-}
+ABOUT_THE_STUDY = {"small_holdout", "no_end_dates"}  # Cautions that do not bear on a sheet for one person.
 
 
 def analyze(data: Data, options: IndividualOptions) -> Analysis:
@@ -66,14 +58,14 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
         *checks.model_notes(fitted, options.effects),
         *checks.slope_notes(fitted, options),
     ]
-    saved = SavedModel(fitted, _about(records, options, notes))
     tables = {
         "rows": records.rows,
         **model_tables(fitted, records, design, options.level),
         **_holdout_tables(holdout, schemes, options),
         **_what_ifs(float(records.events[records.train].mean()), float(fitted.draws.tau.mean()), options.level),
     }
-    fits = {options.effects: fitted}
+    notes += checks.calibration_notes(tables["calibration"], options.level)
+    saved, fits = SavedModel(fitted, _about(records, options, notes)), {options.effects: fitted}
     if options.compare and options.tau is None:
         other = "mixture" if options.effects == "normal" else "normal"
         fits[other] = _fit(records, options, other, None)
@@ -125,7 +117,9 @@ def _histogram(holdout: Holdout) -> pl.DataFrame:
 
 def _what_ifs(rate: float, tau: float, level: float) -> dict[str, pl.DataFrame]:
     tau, risk = round(tau, 2), float(np.clip(round(rate, 2), 0.01, 0.99))
-    curves = simulations.learning_curve(risk, sorted({0.05, 0.1, 0.25, tau}), level=level)
+    curves = simulations.learning_curve(
+        risk, sorted({tau, *(other for other in (0.1, 0.25) if abs(other - tau) > 0.07)}), level=level
+    )
     return {
         "learning": curves.with_columns(fitted=pl.col("tau") == tau),
         "scenarios": simulations.scenarios(tau, level=level),
@@ -141,7 +135,9 @@ def _about(records: Records, options: IndividualOptions, notes: Sequence[Note]) 
         holdout_from=records.holdout_from,
         threshold=options.threshold,
         level=options.level,
-        cautions=tuple((note.code, note.worded(options.min_cell)) for note in notes if note.code in ABOUT_THE_MODEL),
+        cautions=tuple(
+            (note.code, note.worded(options.min_cell)) for note in notes if note.code not in ABOUT_THE_STUDY
+        ),
     )
 
 

@@ -8,11 +8,14 @@ import polars as pl
 from fairweigh.models.probit.fitted import Fitted
 from fairweigh.notes import Note
 from fairweigh.report.words import listed
+from fairweigh.stats.intervals import critical_z
 from fairweigh.stats.leakage import find_giveaway
+from fairweigh.studies.grouping import overall
 from fairweigh.studies.individual.options import IndividualOptions
 from fairweigh.studies.individual.records import Records
 
 FEW_REPEATERS, FEW_HELD_OUT = 100, 200
+NOTABLE_GAP = 0.03
 
 
 def data_notes(records: Records, options: IndividualOptions) -> Iterator[Note]:
@@ -45,6 +48,26 @@ def data_notes(records: Records, options: IndividualOptions) -> Iterator[Note]:
         if find_giveaway(values, records.events[records.train], ordered=column.dtype.is_numeric()):
             text = f'"{options.label(column.name)}" all but settles the outcome. Was it known when the case began?'
             yield Note("giveaway", text)
+
+
+def missed_groups(calibration: pl.DataFrame, level: float) -> pl.DataFrame:
+    """The risk groups whose predicted rate is off by more than a little and by more than chance, worst first."""
+    rows = overall(calibration).drop_nulls("estimate")
+    gap = (pl.col("predicted") - pl.col("estimate")).abs()
+    reach = pl.when(pl.col("predicted") > pl.col("estimate")).then("high").otherwise("low") - pl.col("estimate")
+    bonferroni = critical_z(1 - (1 - level) / max(rows.height, 1)) / critical_z(level)
+    return rows.filter(gap > NOTABLE_GAP, gap > bonferroni * reach.abs()).sort(
+        gap, descending=True, maintain_order=True
+    )
+
+
+def calibration_notes(calibration: pl.DataFrame, level: float) -> Iterator[Note]:
+    if missed_groups(calibration, level).height:
+        text = (
+            "On later cases the model's predictions were clearly off for at least one risk group. Ranges for one "
+            "person take the model as right, so they understate the doubt there."
+        )
+        yield Note("miscalibrated", text)
 
 
 def model_notes(fitted: Fitted, effects: str) -> Iterator[Note]:

@@ -6,7 +6,8 @@ import polars as pl
 
 from fairweigh.report import words
 from fairweigh.report.blocks import Finding
-from fairweigh.studies.individual.view import View, risk, width
+from fairweigh.studies.individual.checks import missed_groups
+from fairweigh.studies.individual.view import GROUPINGS, View, risk, width
 
 
 def findings(view: View) -> list[Finding]:
@@ -61,6 +62,15 @@ def _groups(view: View) -> Iterator[str]:
             f"Recorded rates run from {risk(rates.min())} to {risk(rates.max())} across {_named(view)}, and the "
             f"largest gap between a predicted and a recorded rate is {width(gaps.max())} points."
         )
+    for worst in missed_groups(view.tables["calibration"], view.options.level).head(1).iter_rows(named=True):
+        yield (
+            f'The model clearly missed for group "{worst["risk_group"]}" of {_lowered(worst["grouping"])}: it '
+            f"predicted {risk(worst['predicted'])}, and {risk(worst['estimate'])} was recorded."
+        )
+
+
+def _lowered(grouping: str) -> str:
+    return "the " + GROUPINGS[grouping].lower().removeprefix("the ")
 
 
 def _named(view: View) -> str:
@@ -78,7 +88,7 @@ def _right_group(view: View) -> Iterator[str]:
     )
     if top := view.row("spread", grouping=grouping, risk_group=ranked[-1]):
         yield (
-            f"In the highest, a quarter of cases have a risk below {risk(top['lower_quartile'])} and a quarter above "
+            f"In the top one, a quarter of cases have a risk below {risk(top['lower_quartile'])} and a quarter above "
             f"{risk(top['upper_quartile'])}."
         )
     middle = (len(ranked) - 1) // 2
