@@ -93,7 +93,7 @@ def against_peers(folder):
         error, taken = np.sqrt(np.mean((model.predict(new) - truth) ** 2)), time.perf_counter() - start
         if error <= theirs:
             break
-    reached = f"error {error:.2f} after {sweeps} sweeps, against {theirs:.2f} after the peer's warm start and sweeps"
+    reached = f"error {error:.2f} after {sweeps} sweeps, against {theirs:.2f} after {PEER_SWEEPS}, no warm start"
     compare(f"Time to equal accuracy ({reached})", taken if error <= theirs else np.inf, "stochtree", whole, 1)
     # Runs this short give upper bounds on both sides, so both keep the same number of draws.
     kept, thin = len(draws), 2 if SMOKE else 20
@@ -126,7 +126,7 @@ def ten_times(folder):
     simulate_sentences(rows).write_parquet(folder / "large.parquet")
     code = f"fw.sentences(r'{folder}/large.parquet', **{OPTIONS!r}, alphas=(), sweeps={40 if SMOKE else 1000})"
     taken, memory = child(sys.executable, "-c", f"import fairweigh as fw; {code}")
-    record(f"Simulated study, {rows:,} rows, 1,000 sweeps, one alpha", f"{taken:.1f} s, {memory:,.0f} MB")
+    record(f"Simulated study, {rows:,} rows, half the sweeps, one alpha", f"{taken:.1f} s, {memory:,.0f} MB")
     record(
         f"HBART sweep, {10 * ROWS:,} x {COLUMNS}",
         f"{1e3 * our_sweep(*problem(sentencing_like, 10 * ROWS)[:2], 60, 10):.1f} ms",
@@ -134,7 +134,9 @@ def ten_times(folder):
 
 
 def compile_time(folder):
-    fit = "import numpy as np, fairweigh as fw; x = np.eye(9); fw.models.HBART(burn_in=0, draws=1).fit(x, x[0]).predict(x)"
+    fit = (
+        "import numpy as np, fairweigh as fw; x = np.eye(9);fw.models.HBART(burn_in=0, draws=1).fit(x, x[0]).predict(x)"
+    )
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "cache")
     cold, warm = (child(sys.executable, "-c", fit)[0] for _ in range(2))
     record("HBART, compiling on first use", f"{cold - warm:.1f} s")

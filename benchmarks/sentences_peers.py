@@ -10,21 +10,22 @@ name, folder, sweeps = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 x, y, new = np.load(folder / "problem.npz").values()
 
 
-def stochtree_run(warm_start, draws):
+def stochtree_run(draws):
     from stochtree import BARTModel
 
     model, start = BARTModel(), time.perf_counter()
     general = {"random_seed": 0, "sample_sigma2_global": False}
-    model.sample(
-        x, y, num_gfr=warm_start, num_mcmc=draws, general_params=general, variance_forest_params={"num_trees": 40}
-    )
+    model.sample(x, y, num_gfr=0, num_mcmc=draws, general_params=general, variance_forest_params={"num_trees": 40})
     return time.perf_counter() - start, model
 
 
 def stochtree():
-    """Seconds a sweep, net of setting up and the warm start, and seconds in all."""
-    setup, _ = stochtree_run(2, 1)
-    whole, model = stochtree_run(2, sweeps)
+    """Seconds a sweep, net of setting up, and seconds in all.
+
+    Its warm start is left out. At this size each round costs some forty sweeps, and two rounds gained no accuracy.
+    """
+    setup, _ = stochtree_run(1)
+    whole, model = stochtree_run(sweeps)
     np.save(folder / "stochtree.npy", model.predict(new, terms="y_hat").T)
     return (whole - setup) / (sweeps - 1), whole
 

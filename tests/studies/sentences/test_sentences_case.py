@@ -81,6 +81,7 @@ def test_fields_require_only_the_relevant_factors(saved):
         ({"history_points": "inf"}, "not a number"),
         ({"guideline_min": 100}, "above the maximum"),
         ({"rase": "Black"}, 'Did you mean "race"'),
+        ({"weapon": 0.5}, "neither yes nor no"),
         ({"sentence": -1}, "negative"),
         ({"sentence": "life"}, "no cap"),
         ({"sentence": 1, "months": 2}, "twice"),

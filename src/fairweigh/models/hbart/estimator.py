@@ -156,7 +156,7 @@ class HBART(RegressorMixin, BaseEstimator):
     def load(cls, path: FilePath) -> Self:
         """Read a model that `save` wrote."""
 
-        def restore(header: dict[str, Any], arrays: Arrays) -> Self:
+        def restore(header: dict[str, Any], arrays: Arrays) -> Any:
             model = cls(**header["settings"])
             model.posterior_ = Posterior.restore(header, arrays)
             return model

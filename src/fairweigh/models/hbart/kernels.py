@@ -9,7 +9,7 @@ a leaf's value (a log variance) divides it. One pass over the rows finishes a tr
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,7 @@ CANCELLATION = 1e-3  # A leaf this light beside the whole is measured, not found
 # Nothing here allocates, and reference counting and wrappers would be most of the compile time.
 _inner = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 _entry = compiled(_nrt=False, no_cfunc_wrapper=True)
+_plain: Any = np.int64  # Numba compiles a function again for each literal that it is passed.
 
 
 class Prior(NamedTuple):
@@ -214,7 +215,74 @@ def _complete(
     work.sums[last, 0], work.sums[last, 1] = total, weight
     if weight <= CANCELLATION * whole:
         work.asked[0] = last
-        _pass(target, weights, work, np.int64(1), np.int64(1), base)
+        _pass(target, weights, work, _plain(1), _plain(1), base)
+
+
+@_inner
+def _route(work: Scratch, rules: np.ndarray, base: int, size: int, root: int, both: int) -> int:
+    """Make the masks of the tree and its proposed branch, and ask for the sums of all but their last leaves."""
+    asked = 0
+    for node in range(both):
+        if work.nodes[node] != LEAF:
+            parent = base + (root if node == size else node)
+            _divide(work.masks, parent, base + node + 1, base + work.ends[node + 1], rules, work.nodes[node])
+        elif node != size - 1 and node != both - 1:
+            work.asked[asked] = node
+            asked += 1
+    if both == size + 1:  # A branch of one leaf copies its mask, through the last rule, which takes every row.
+        _divide(work.masks, base + root, base + size, base + both, rules, len(rules) - 1)
+    return asked
+
+
+@_inner
+def _weigh(work: Scratch, prior: Prior, root: int, held: float) -> tuple[float, float, float]:
+    """A branch's evidence, and its two sums."""
+    evidence = total = weight = 0.0
+    for node in range(root, work.ends[root]):
+        if work.nodes[node] == LEAF:
+            evidence += _evidence(prior, work.sums[node, 0], work.sums[node, 1], held)
+            total += work.sums[node, 0]
+            weight += work.sums[node, 1]
+    return evidence, total, weight
+
+
+@_inner
+def _settle(
+    work: Scratch,
+    prior: Prior,
+    splits: np.ndarray,
+    values: np.ndarray,
+    base: int,
+    root: int,
+    chosen: int,
+    deferred: float,
+    state: np.ndarray,
+) -> tuple[int, float, float]:
+    """Write the tree with the `chosen` branch at `root`, draw its leaves, and leave their steps for the next pass.
+
+    Returns the tree's size, the step that is deferred for every row, and the target's weighted sum after the steps.
+    """
+    nodes, sums, stop, length = work.nodes, work.sums, work.ends[root], work.ends[chosen] - chosen
+    old_size, held = work.ends[0], values[stop - 1]
+    size = old_size + length - (stop - root)
+    changes, common, total = _plain(0), 0.0, 0.0
+    for back in range(size):
+        place = size - 1 - back
+        inside = root <= place < root + length
+        node = chosen + place - root if inside else place if place < root else old_size - 1 - back
+        splits[place], work.asked[place] = nodes[node], node
+        if nodes[node] == LEAF:
+            before = held if inside else values[node]
+            step = _draw_leaf(prior, sums[node, 0], sums[node, 1], before, state) - before
+            total += sums[node, 0] * math.exp(-step) if prior.variance else sums[node, 0] - step * sums[node, 1]
+            sums[node, 0] = before + step  # Parked, since `values` is still being read at the old places.
+            if back == 0:  # The last leaf's step is deferred for every row, which saves a mask.
+                common, deferred = step, deferred + step
+            _change(work, changes, base + node, step - common if back else deferred, prior.variance)
+            changes += 1
+    for place in range(size):
+        values[place] = sums[work.asked[place], 0] if splits[place] == LEAF else 0.0
+    return size, deferred, total
 
 
 @_entry
@@ -236,78 +304,39 @@ def update_forest(
 ) -> float:
     """Propose one change to each tree and draw its leaves. Returns the weighted sum of the target afterward.
 
-    Each tree's Prior is made of `variance`, its entry in `strengths`, and `scale`.
-    `chances` is the cumulative chance of splitting on each column, whose rules start at `firsts`. Rules that share
-    a number in `runs` are neighboring cuts.
+    Each tree's Prior is made of `variance`, its entry in `strengths`, and `scale`. `chances` is the cumulative chance
+    of splitting on each column, whose rules start at `firsts`. Rules that share a number in `runs` are neighbors.
     """
-    nodes, ends, sums = work.nodes, work.ends, work.sums
-    zero, changes, deferred = np.int64(0), np.int64(1), 0.0
+    zero, changes, deferred = _plain(0), _plain(1), 0.0
     _change(work, zero, zero, deferred, variance)
     work.asked[0] = 0
     _pass(target, weights, work, changes, changes, zero)
-    total, weight = sums[0, 0], sums[0, 1]
+    total, weight = work.sums[0, 0], work.sums[0, 1]
     for tree in range(len(sizes)):
-        size, base, value = sizes[tree], (tree & 1) * SPAN, values[tree]
-        prior = Prior(variance, strengths[tree], scale)
+        size, base, prior = sizes[tree], (tree & 1) * SPAN, Prior(variance, strengths[tree], scale)
         for node in range(size):
-            nodes[node] = splits[tree, node]
-        _find_ends(nodes, ends, size)
+            work.nodes[node] = splits[tree, node]
+        _find_ends(work.nodes, work.ends, size)
         root, length, odds = _propose(work, size, chances, firsts, runs, state)
-        stop, both = ends[root], size + length
-        _find_ends(nodes, ends, both)
+        _find_ends(work.nodes, work.ends, size + length)
 
         # The old branch's leaves are leveled to one value, so that sums over the new branch's leaves mean the same.
-        held, asked, leveled = value[stop - 1], zero, changes
-        for node in range(both):
-            if nodes[node] != LEAF:
-                parent = base + (root if node == size else node)
-                _divide(work.masks, parent, base + node + 1, base + ends[node + 1], rules, nodes[node])
-            elif node != size - 1 and node != both - 1:
-                work.asked[asked] = node
-                asked += 1
-                if root <= node < stop - 1:
-                    _change(work, changes, base + node, held - value[node], variance)
-                    value[node] = held
-                    changes += 1
-        if length == 1:
-            _divide(work.masks, base + root, base + size, base + both, rules, np.int64(len(runs)))
-        _pass(target, weights, work, changes, asked, base)
+        held, leveled = values[tree, work.ends[root] - 1], changes
+        for node in range(root, work.ends[root] - 1):
+            if work.nodes[node] == LEAF:
+                _change(work, changes, base + node, held - values[tree, node], variance)
+                changes += 1
+        _pass(target, weights, work, changes, _route(work, rules, base, size, root, size + length), base)
         for entry in range(leveled, changes):
             node, factor, shift = work.changed[entry] - base, work.changes[entry, 0], work.changes[entry, 1]
-            total += sums[node, 0] * (1 - 1 / factor) + sums[node, 1] * shift
-        _complete(target, weights, work, base, zero, total, weight)
-        branch_total = branch_weight = 0.0
-        for node in range(root, stop):
-            if nodes[node] == LEAF:
-                branch_total += sums[node, 0]
-                branch_weight += sums[node, 1]
-                odds -= _evidence(prior, sums[node, 0], sums[node, 1], held)
-        _complete(target, weights, work, base, size, branch_total, branch_weight)
-        for node in range(size, both):
-            if nodes[node] == LEAF:
-                odds += _evidence(prior, sums[node, 0], sums[node, 1], held)
+            total += work.sums[node, 0] * (1 - 1 / factor) + work.sums[node, 1] * shift
 
-        # Walk the tree as it now stands, last leaf first. Its step is deferred for every row, which saves a mask.
-        first, length = (size, length) if math.log(_uniform(state)) < odds else (root, stop - root)
-        sizes[tree] = size + length - (stop - root)
-        changes, common, total = zero, 0.0, 0.0
-        for back in range(sizes[tree]):
-            place = sizes[tree] - 1 - back
-            inside = root <= place < root + length
-            node = first + place - root if inside else place if place < root else size - 1 - back
-            splits[tree, place] = nodes[node]
-            if nodes[node] == LEAF:
-                before = held if inside else value[node]
-                step = _draw_leaf(prior, sums[node, 0], sums[node, 1], before, state) - before
-                total += sums[node, 0] * math.exp(-step) if variance else sums[node, 0] - step * sums[node, 1]
-                sums[node, 0] = before + step
-                if back == 0:
-                    common, deferred = step, deferred + step
-                _change(work, changes, base + node, step - common if back else deferred, variance)
-                changes += 1
-            work.asked[place] = node
-        for place in range(sizes[tree]):
-            value[place] = sums[work.asked[place], 0] if splits[tree, place] == LEAF else 0.0
+        _complete(target, weights, work, base, zero, total, weight)
+        old, branch_total, branch_weight = _weigh(work, prior, root, held)
+        _complete(target, weights, work, base, size, branch_total, branch_weight)
+        chosen = size if math.log(_uniform(state)) < odds + _weigh(work, prior, size, held)[0] - old else root
+        size, deferred, total = _settle(work, prior, splits[tree], values[tree], base, root, chosen, deferred, state)
+        sizes[tree], changes = size, (size + 1) // 2
     _change(work, changes, zero, deferred, variance)
     _pass(target, weights, work, changes + 1, zero, zero)
     return total
@@ -323,7 +352,7 @@ def add_trees(splits: np.ndarray, values: np.ndarray, rules: np.ndarray, work: S
     for draw in range(len(out)):
         fit, common = out[draw], 0.0
         for _ in range(trees // len(out)):
-            size, open_ends, leaves = np.int64(0), 1, 0
+            size, open_ends, leaves = _plain(0), 1, 0
             while open_ends:
                 work.nodes[size] = splits[start + size]
                 open_ends += -1 if work.nodes[size] == LEAF else 1

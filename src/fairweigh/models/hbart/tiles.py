@@ -43,8 +43,14 @@ def _pointers(context: Any, builder: Any, kind: Any, array: Any, item: Any, plac
 
 def _bits(context: Any, builder: Any, kind: Any, masks: Any, place: Any) -> Iterator[Any]:
     """Each vector's mask, loaded only when it is asked for: there are fewer mask registers than vectors."""
-    for word in _pointers(context, builder, kind, masks, ir.IntType(LANES), place, VECTORS):
-        yield builder.bitcast(builder.load(word), ir.VectorType(ir.IntType(1), LANES))
+    casts_well = "+avx2" in context.codegen().magic_tuple()[2]
+    for pointer in _pointers(context, builder, kind, masks, ir.IntType(LANES), place, VECTORS):
+        if casts_well:
+            yield builder.bitcast(builder.load(pointer), ir.VectorType(ir.IntType(1), LANES))
+        else:  # Elsewhere LLVM may take that cast apart bit by bit, so each lane tests its own bit.
+            words = _spread(builder, builder.zext(builder.load(pointer), ir.IntType(32)))
+            own = words.type([1 << lane for lane in range(LANES)])
+            yield builder.icmp_unsigned("==", builder.and_(words, own), own)
 
 
 def _vectors(builder: Any, tile: Any) -> list[Any]:
@@ -52,7 +58,7 @@ def _vectors(builder: Any, tile: Any) -> list[Any]:
 
 
 def _spread(builder: Any, number: Any) -> Any:
-    vector = builder.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
+    vector = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
@@ -62,9 +68,10 @@ def _multiply_add(builder: Any, *vectors: Any) -> Any:
 
 
 Lowering = tuple[Any, Callable[..., Any]]
+_operation: Any = intrinsic  # Kernels call these without the first argument, which a type checker cannot know.
 
 
-@intrinsic
+@_operation
 def load(_: Any, values: Any, place: Any) -> Lowering:
     """Tile number `place` of a float32 array."""
 
@@ -75,7 +82,7 @@ def load(_: Any, values: Any, place: Any) -> Lowering:
     return tile_type(values, types.intp), lower
 
 
-@intrinsic
+@_operation
 def store(_: Any, values: Any, place: Any, tile: Any) -> Lowering:
     """Write tile number `place` of a float32 array."""
 
@@ -87,7 +94,7 @@ def store(_: Any, values: Any, place: Any, tile: Any) -> Lowering:
     return types.void(values, types.intp, tile), lower
 
 
-@intrinsic
+@_operation
 def affine_where(_: Any, tile: Any, scale: Any, shift: Any, masks: Any, place: Any) -> Lowering:
     """`tile * scale + shift` on the rows whose bit is set in tile number `place` of `masks`."""
 
@@ -100,7 +107,7 @@ def affine_where(_: Any, tile: Any, scale: Any, shift: Any, masks: Any, place: A
     return tile_type(tile, types.float32, types.float32, masks, types.intp), lower
 
 
-@intrinsic
+@_operation
 def add_where(_: Any, sums: Any, row: Any, tile: Any, weights: Any, masks: Any, place: Any) -> Lowering:
     """Add `tile * weights` and `weights`, where `masks` has a bit, into the two runs of LANES sums in a row."""
 
@@ -118,7 +125,7 @@ def add_where(_: Any, sums: Any, row: Any, tile: Any, weights: Any, masks: Any, 
     return types.void(sums, types.intp, tile, weights, masks, types.intp), lower
 
 
-@intrinsic
+@_operation
 def drain(_: Any, sums: Any, run: Any) -> Lowering:
     """The total of a run of LANES sums, as a float64. The run is left at zero."""
 

@@ -14,6 +14,7 @@ from fairweigh.studies.sentences.federal import named
 from fairweigh.studies.sentences.model import SentenceModel
 
 Value = str | float | None
+YES_NO = ("yes", "no")
 UNKNOWN = ("", MISSING, "unknown")
 
 
@@ -30,6 +31,7 @@ def fields_for(model: SentenceModel) -> tuple[Field, ...]:
     about, design = model.about, model.instrument.terms.design
 
     def field(name: str, levels: tuple[str, ...] | None, *, required: bool = False) -> Field:
+        levels = YES_NO if name in about.yes_no else levels
         kind = "choice" if levels else "text" if _takes_life(model, name) else "number"
         meaning = about.labels.get(name, name) + (" (months, or life)" if kind == "text" else "")
         return Field(name, meaning, kind, levels or (), required=required)  # type: ignore[arg-type]
@@ -60,7 +62,9 @@ def read_client(model: SentenceModel, answers: Mapping[str, object]) -> Client:
     if absent := [one.name for one in factors if one.required and not given.get(one.name)]:
         raise InputError(f"The relevant factors are all needed. Give {', '.join(absent)}.", option=absent[0])
     values = {
-        one.name: _category(model, one, given[one.name]) if one.choices else _number(model, one.name, given[one.name])
+        one.name: _category(model, one, given[one.name])
+        if one.choices and one.name not in model.about.yes_no
+        else _number(model, one.name, given[one.name])
         for one in factors
         if one.required or given.get(one.name, "") not in ("", MISSING)
     }
@@ -95,8 +99,10 @@ def _number(model: SentenceModel, name: str, text: str) -> float | None:
         **dict.fromkeys(UNKNOWN),
         **({"life": codes.LIFE} if _takes_life(model, name) else {}),
     }
-    if model.about.ranges.get(name) == (0, 1):
+    if name in model.about.yes_no:
         words |= dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
+        if text.lower().removesuffix(".0") not in words:
+            raise InputError(f'{name}: "{text}" is neither yes nor no.', option=name)
     return _parsed(name, text, words)
 
 
@@ -111,9 +117,10 @@ def _sentence(model: SentenceModel, name: str, text: str, coded: bool) -> float 
 
 
 def _parsed(name: str, text: str, words: Mapping[str, float | None]) -> float | None:
-    value = words.get(text.lower(), text)
+    if text.lower() in words:
+        return words[text.lower()]
     try:
-        if value is None or math.isfinite(value := float(value)):
+        if math.isfinite(value := float(text)):
             return value
     except ValueError:
         pass

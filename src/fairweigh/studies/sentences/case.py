@@ -11,7 +11,7 @@ from fairweigh import __version__
 from fairweigh.files import FilePath
 from fairweigh.notes import Note
 from fairweigh.report import words
-from fairweigh.report.blocks import Document, Finding, Table, Text
+from fairweigh.report.blocks import Block, Document, Finding, Table, Text
 from fairweigh.studies.fields import Field
 from fairweigh.studies.sentences.answers import Client, Value, fields_for, read_client
 from fairweigh.studies.sentences.federal_codes import LIFE
@@ -53,8 +53,8 @@ def case_sheet(path: FilePath, answers: Mapping[str, object]) -> Document:
     found = _assess(model, client, sum(shifts.values()))
     factors = pl.DataFrame({"term": shifts.keys(), "odds_ratio": np.exp(list(shifts.values()))})
     comparable = _comparable(model, client, found.stratum)
-    given = "; ".join(f"{_label(about, name)}: {_worded(about, value)}" for name, value in client.values.items())
-    blocks = (
+    given = "; ".join(f"{_label(about, name)}: {_worded(about, name, value)}" for name, value in client.values.items())
+    blocks: tuple[Block, ...] = (
         *_placement(about, found),
         _range(about, found),
         _risk(model, found),
@@ -111,7 +111,7 @@ def _assess(model: SentenceModel, client: Client, shift: float) -> Assessment:
 def _shifts(model: SentenceModel, client: Client) -> dict[str, float]:
     """What each term adds to the log odds, against the average training case. A term not fully given adds nothing."""
     instrument, terms = model.instrument, model.instrument.terms
-    row: dict[str, Value] = {name: levels[0] for name, levels in terms.design.levels.items()} | terms.medians
+    row: dict[str, Value] = {**{name: levels[0] for name, levels in terms.design.levels.items()}, **terms.medians}
     for name in row.keys() & client.values.keys():
         value = client.values[name]
         row[name] = float(np.clip(value, *model.about.ranges[name])) if isinstance(value, float) else value
@@ -136,7 +136,9 @@ def _label(about: About, name: str) -> str:
     return about.labels.get(name, name)
 
 
-def _worded(about: About, value: Value) -> str:
+def _worded(about: About, name: str, value: Value) -> str:
+    if name in about.yes_no and value is not None:
+        return "yes" if value else "no"
     if isinstance(value, float):
         return "life" if about.federal and value == LIFE else words.plain(value)
     return "unknown" if value is None else value
@@ -224,7 +226,7 @@ def _factor_table(about: About, client: Client, shifts: dict[str, float]) -> Ite
     rows = []
     for term, shift in sorted(shifts.items(), key=lambda item: -abs(item[1]))[:MOST_FACTORS]:
         if abs(shift) >= 0.01:
-            facts = (f"{_label(about, name)}: {_worded(about, client.values[name])}" for name in term.split(":"))
+            facts = (f"{_label(about, name)}: {_worded(about, name, client.values[name])}" for name in term.split(":"))
             effect = f"{'raises' if shift > 0 else 'lowers'} them by {words.percent(abs(np.expm1(shift)))}"
             rows.append((" with ".join(facts), effect))
     if rows:
@@ -243,7 +245,9 @@ def _notes(model: SentenceModel, client: Client) -> Iterator[Note]:
             and name in about.ranges
             and value != (nearest := np.clip(value, *about.ranges[name]))
         ):
-            text = f"{_label(about, name)} is outside the data, and is treated as {_worded(about, float(nearest))}."
+            text = (
+                f"{_label(about, name)} is outside the data, and is treated as {_worded(about, name, float(nearest))}."
+            )
             yield Note("out_of_range", text)
         if value in terms.rare(name):
             text = f'{_label(about, name)}: too few cases are "{value}" for it to have a weight of its own.'

@@ -1,6 +1,7 @@
 """The figures of the sentences report, each drawn from masked tables."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -133,7 +134,7 @@ def rates_by_factor(rows: pl.DataFrame) -> Figure:
 
 def _rates(axes: Axes, rows: pl.DataFrame) -> None:
     plots.forest(axes, [textwrap.shorten(name, 34, placeholder="…") for name in rows["group"]], rows, label="Flagged")
-    style = {"color": theme.ORANGE, "markersize": 11, "label": "Expected from the mix of cases"}
+    style: dict[str, Any] = {"color": theme.ORANGE, "markersize": 11, "label": "Expected from the mix of cases"}
     axes.plot(_values(rows, "expected"), np.arange(rows.height), "|", **style)
     theme.as_percent(axes.xaxis)
 

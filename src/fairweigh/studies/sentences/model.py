@@ -57,6 +57,7 @@ class About(BaseModel, frozen=True):
     labels: dict[str, str]
     value_labels: dict[str, dict[str, str]]
     ranges: dict[str, tuple[float, float]]
+    yes_no: tuple[str, ...]
     comparable: tuple[str, ...]
     comparables: tuple[Comparable, ...]
     flagged: float
@@ -92,6 +93,7 @@ class SentenceModel:
             federal=records.federal,
             value_labels={name: records.source.labels(name) for name in factors if records.source.has(name)},
             ranges={column.name: (column.min(), column.max()) for column in numeric},
+            yes_no=[column.name for column in numeric if set(column.drop_nulls().unique()) == {0, 1}],
             comparable=comparable,
             comparables=_comparables(frame, comparable, options.min_cell),
             flagged=two.flags.flagged[~one.test].mean(),

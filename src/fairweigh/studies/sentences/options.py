@@ -13,8 +13,10 @@ class SentencesOptions(Options):
 
     sentence: Column | None = option("Months of prison, with 0 for none. A federal file needs no name.", None)
     relevant: Columns = option("Factors that may lawfully bear on a sentence. A federal file has its own list.", ())
-    irrelevant: Columns = option("Factors that should not, with a:b for an interaction. Likewise.", ())
-    alpha: float = option("Flag a sentence longer than 1 - alpha of like cases.", 0.1, ge=0.01, le=0.5)
+    irrelevant: Columns = option(
+        "Factors that should not bear on a sentence, with a:b for an interaction. A federal file has its own list.", ()
+    )
+    alpha: float = option("The share to flag: 0.1 flags sentences longer than 90% of like cases.", 0.1, ge=0.01, le=0.5)
     by: Columns = option("Further groups, such as the judge, whose rates are reported but not modeled.", ())
     guideline: Columns = option("The guideline range's minimum and maximum, in months.", ())
     statutory_minimum: Column | None = option("The least lawful sentence, which is never flagged.", None)
@@ -30,7 +32,7 @@ class SentencesOptions(Options):
         "calibrated",
         advanced=True,
     )
-    alphas: Numbers = option("Further alphas at which to repeat stage two.", (0.1, 0.15, 0.2, 0.25), advanced=True)
+    alphas: Numbers = option("Further shares to flag, each with its own AUC.", (0.1, 0.15, 0.2, 0.25), advanced=True)
     test_share: float = option("Share of the cases held out for testing.", 0.2, advanced=True, ge=0.05, le=0.5)
     folds: int = option("Folds that choose the lasso's penalty.", 10, advanced=True, ge=2, le=50)
     sweeps: int = option("Sweeps of each chain of trees, half of them burn-in.", 2000, advanced=True, ge=40, le=200_000)

@@ -111,8 +111,8 @@ def _check_size(cases: int, options: SentencesOptions, name: str) -> None:
     needed = max(FEWEST_CASES, round(1.5 * options.folds / options.alpha / (1 - options.test_share)))
     if cases < needed:
         raise InputError(
-            f"{name} has {words.counted(cases, 'usable case')}, but at least {needed:,} are needed to find the longest "
-            f"{words.level_name(options.alpha)} of like cases and to spread them over {options.folds} folds. Add cases.",
+            f"{name} has {words.counted(cases, 'usable case')}, but at least {needed:,} are needed to find the "
+            f"longest {words.level_name(options.alpha)} of like cases and to spread them over {options.folds} folds.",
             option="data",
         )
 
