@@ -37,12 +37,19 @@ def test_prepare_feeds_score_which_feeds_the_studies(study, tmp_path):
     county.write(tmp_path / "raw")
     text = VALIDATE.replace('"score"', '"cpat_r"') + '[score]\ninstrument = "cpat-r"\n'
     done = fw.run(
-        study(text + '[prepare]\ndata = "raw/records.toml"\ncases = "made.csv"\n', top='format = 1\nout = "r.json"\n')
+        study(
+            text + '[prepare]\ndata = "raw/records.toml"\ncases = "made.csv"\nproblems = "odd.csv"\n',
+            top='format = 1\nout = "r.json"\n',
+        )
     )
     direct = fw.validate(county.cases, instrument="cpat-r", outcome="fta", resamples=0)
     assert list(done.results) == ["prepare", "score", "validate"]
     assert done.results["validate"].tables["auc"]["estimate"][0] == direct.tables["auc"]["estimate"][0]
     assert pl.read_csv(tmp_path / "made.csv", infer_schema=False).height == county.cases.height
+    assert (
+        pl.read_csv(tmp_path / "odd.csv", infer_schema=False).height
+        == done.results["prepare"].tables["problems"].height
+    )
 
 
 def test_a_score_never_replaces_a_column_of_the_data(study):

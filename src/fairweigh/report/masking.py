@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairweigh.report.sums import CROSSED, Ledger, Place
-from fairweigh.report.suppression import Cell, Sum, exposed, suppress
+from fairweigh.report.suppression import Cell, exposed, suppress
 
 __all__ = ["CROSSED", "OPEN", "Disclosure", "Follow", "Place", "mask", "mask_together"]
 
@@ -135,17 +135,9 @@ def _mask_accounts(
     """
     accounts = dict(accounts)
     while True:
-        ledger, cells, sums, fixed = Ledger(places, min_cell), {}, [], set(totals)
-        for place, account in accounts.items():
-            cells[place], kinds = [], {"read": [], "dropped": [], "used": []}  # type: ignore[var-annotated]
-            for step, n, kind in account.select("step", "n", "kind").rows():
-                cells[place].append(cell := Cell(n, (step,) if kind == "dropped" else (), place.site))
-                if n:
-                    ledger.add(place, step, cell)
-                    kinds.setdefault(kind, []).append(cell)
-            fixed.update(kinds["used"])
-            sums += [Sum.of(kinds["read"], kinds["dropped"] + kinds["used"])] if kinds["dropped"] else []
-        sums += ledger.sums()
+        ledger = Ledger(places, min_cell)
+        cells = {place: ledger.add_account(place, account) for place, account in accounts.items()}
+        sums, fixed = ledger.sums(), totals | ledger.used
         withheld = suppress(ledger.small | (hidden & ledger.listed), sums, ledger.listed - fixed, min_cell)
         leaks = exposed(withheld, sums, min_cell)
         leaking = [

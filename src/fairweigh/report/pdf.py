@@ -25,7 +25,8 @@ def render(document: Document) -> bytes:
     template = files("fairweigh.report").joinpath("templates", "report.typ").read_bytes()
     # Matplotlib's fonts cover the symbols and alphabets that Typst's own lack.
     fonts = [str(Path(matplotlib.get_data_path(), "fonts", "ttf"))]
-    return typst.compile(template, font_paths=fonts, sys_inputs={"report": json.dumps(_printable(content))})
+    inputs = {"report": json.dumps(_printable(content))}
+    return typst.compile(template, font_paths=fonts, sys_inputs=inputs)  # type: ignore[misc]
 
 
 def _described(block: Block, name: str) -> dict[str, Any]:

@@ -13,6 +13,9 @@ from fairweigh.report.suppression import Cell, Sum
 CROSSED = " × "  # Joins the columns, and the groups, of an intersection.
 STATEWIDE = ""
 
+Scope = tuple[Any, ...]  # A table's name, and a row's keys that do not divide people.
+Steps = tuple[tuple[str, str], ...]  # Columns, each with a label.
+
 _RANGE = re.compile(r"(-?[\d.]+(?:e[+-]\d+)?)(?: to (-?[\d.]+(?:e[+-]\d+)?))?")
 
 
@@ -37,13 +40,15 @@ class Ledger:
     def __init__(self, places: Collection[Place], min_cell: int) -> None:
         self.small: set[Cell] = set()
         self.listed: set[Cell] = set()
+        self.used: set[Cell] = set()
+        self._accounts: list[Sum] = []
         self._min_cell = min_cell
         self._sites = {place.study: [one.site for one in places if one.study == place.study] for place in places}
-        self._families: dict[Hashable, set[Cell]] = defaultdict(set)
+        self._families: dict[tuple[Place, Scope, str, Steps], set[Cell]] = defaultdict(set)
         self._rows: dict[tuple[str, Hashable], dict[str, set[Cell]]] = defaultdict(lambda: defaultdict(set))
-        self._spans: dict[tuple[str, Hashable], dict[str, set[Span]]] = defaultdict(lambda: defaultdict(set))
+        self._spans: dict[tuple[str, Scope, str, Steps], dict[str, set[Span]]] = defaultdict(lambda: defaultdict(set))
 
-    def add(self, place: Place, row: Hashable, cell: Cell, people: int | None = None) -> None:
+    def _add(self, place: Place, row: Hashable, cell: Cell, people: int | None = None) -> None:
         """Enter a cell. `row` is what it is called at every site."""
         self.listed.add(cell)
         if min(cell.n, people or cell.n) < self._min_cell:
@@ -73,20 +78,33 @@ class Ledger:
             paths, scope = _paths(row, chains), (name, *(row.get(key) for key in scoping))
             ends = [path[-1] for path in paths]
             cells.append(cell := Cell(row[count], _labels(ends), place.site))
-            self.add(place, (scope, *ends), cell, row.get("people"))
+            self._add(place, (scope, *ends), cell, row.get("people"))
             for path in paths:
                 others, (column, label) = tuple(end for end in ends if end != path[-1]), path[-1]
                 self._families[place, scope, column, (*others, *path[-2:-1])].add(cell)
                 if not column.startswith("by ") and (limits := _limits(label)):
-                    self._spans[place.study, (scope, column, others)][place.site].add(Span(*limits, cell))
+                    self._spans[place.study, scope, column, others][place.site].add(Span(*limits, cell))
+        return cells
+
+    def add_account(self, place: Place, account: pl.DataFrame) -> list[Cell]:
+        """Enter a study's `rows` table, and return each row's cell. The rows that it used go into `used`."""
+        cells, of_kind = [], defaultdict(list)
+        for step, n, kind in account.select("step", "n", "kind").rows():
+            cells.append(cell := Cell(n, (step,) if kind == "dropped" else (), place.site))
+            if n:
+                self._add(place, step, cell)
+                of_kind[kind].append(cell)
+        self.used.update(of_kind["used"])
+        if of_kind["dropped"]:
+            self._accounts.append(Sum.of(of_kind["read"], of_kind["dropped"] + of_kind["used"]))
         return cells
 
     def sums(self) -> list[Sum]:
         """All the sums. Call it once the tables are entered: it adds to `small` what is left over from the sites."""
-        return [*self._within_tables(), *self._over_sites(), *self._over_ranges()]
+        return [*self._accounts, *self._within_tables(), *self._over_sites(), *self._over_ranges()]
 
     def _within_tables(self) -> Iterator[Sum]:
-        for (place, _, _, parent), parts in self._families.items():  # type: ignore[misc]
+        for (place, _, _, parent), parts in self._families.items():
             total = Cell(sum(part.n for part in parts), _labels(parent), place.site)
             # A total that no table lists is taken to be known, unless it is just its one part over again.
             if total in self.listed or len(parts) > 1:
@@ -110,8 +128,8 @@ class Ledger:
 
     def _over_ranges(self) -> Iterator[Sum]:
         """Sites, or two studies of the same people, may pool the same scores into different bands."""
-        same_people = defaultdict(dict)  # type: ignore[var-annotated]
-        for (study, (_, _, others)), found in self._spans.items():  # type: ignore[misc]
+        same_people: dict[Hashable, dict[frozenset[Span], str]] = defaultdict(dict)
+        for (study, _, _, others), found in self._spans.items():
             at_sites = [span for site, spans in found.items() if site != STATEWIDE for span in spans]
             for wholes, parts in _stretches(found.get(STATEWIDE, set()), at_sites) if at_sites else ():
                 yield from self._statewide(wholes, parts, complete=len(found) == len(self._sites[study]))

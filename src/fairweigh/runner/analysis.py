@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from fairweigh.data.writing import write_cases
 from fairweigh.errors import InputError
 from fairweigh.files import FilePath
 from fairweigh.progress import tracked
@@ -133,10 +134,14 @@ def _run_statewide(
 
 
 def _write_outputs(step: Step, result: Result | Skipped) -> None:
-    if isinstance(result, Result) and step.cases:
+    if isinstance(result, Skipped):
+        return
+    if step.cases:
         result.save_cases(step.cases)
-    if isinstance(result, Result) and step.model:
+    if step.model:
         result.save_model(step.model)
+    if step.problems:
+        write_cases(result.tables["problems"], step.problems, result.inputs)
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def _coverage(sites: Published) -> tuple[Finding, list[Note]]:
         for (reason, what), where in named.items()
     ]
     lacking = list(dict.fromkeys(site for _, site in skipped))
-    answer = f"All {len(sites)}, each with a report of its own."
+    answer = f"Every one. The data name {words.counted(len(sites), 'site')}, and each has a report of its own."
     if lacking:
         answer = (
             f"{len(sites) - len(lacking)} of {len(sites)} in full. Some or all results are lacking for "
@@ -105,9 +105,9 @@ def _finding(headline: Headline, rows: pl.DataFrame, level: float) -> Finding:
     errors = (known["high"] - known["low"]).to_numpy() / (2 * critical_z(level))
     test = heterogeneity(known["estimate"].to_numpy(), errors)
     spread = (
-        f"Across {known.height} sites it ran from {style(lowest['estimate'])} ({lowest['site']}) to "
+        f"Across {known.height} sites it ran from {style(lowest['estimate'])} at “{lowest['site']}” to "
         f"{style(highest['estimate'])} "
-        f"({highest['site']}){'' if whole is None else f', against {style(whole)} statewide'}."
+        f"at “{highest['site']}”{'' if whole is None else f', against {style(whole)} statewide'}."
     )
     p = f"p {'' if test.p < 0.001 else '= '}{words.p_value(test.p)}"
     if test.p < 1 - level:

@@ -30,8 +30,11 @@ def _date(column: ColumnOverview) -> bool:
 
 _GENDER, _RACE = "sex|gender|monsex|male|female", r"race|newrace|ethnic\w*|hispanic|non ?white"
 _FTA, _ARREST = "fta|failure to appear|failed to appear", r"new arrest|new charge|re ?arrest\w*|nca"
-_PAST = re.compile(r"\b(prior\w*|history|previous|past|last year|first|juv\w*)\b")
-_LENGTH = re.compile(r"\b(days|months|years|time)\b")
+_PAST = r"prior\w*|history|previous|past|last year|first|juv\w*"
+# Words that rule a column out: the past for any option, and more for some.
+_AGAINST = dict.fromkeys(("score", "cohort"), f"{_PAST}|days|months|years|time")
+_AGAINST |= dict.fromkeys(("outcome", "fta", "new_charge"), f"{_PAST}|flag|score|risk")
+_AGAINST["offense_type"] = f"{_PAST}|level|degree|class"
 
 # For each option: the words that a column's name may hold, likeliest first, and what its values must be like.
 _CLUES: dict[str, tuple[tuple[str, ...], Fits]] = {
@@ -72,8 +75,7 @@ def ranked(option: str, columns: Sequence[ColumnOverview]) -> list[str]:
     for place, column in enumerate(columns):
         names = [_words(column.name), _words(column.label)]
         ranks = [rank for rank, one in enumerate(patterns) for name in names if re.search(rf"\b({one})\b", name)]
-        is_length = option in ("score", "cohort") and _LENGTH.search(names[0])
-        if ranks and fits(column) and not is_length and not _PAST.search(names[0]):
+        if ranks and fits(column) and not re.search(rf"\b({_AGAINST.get(option, _PAST)})\b", names[0]):
             found.append((min(ranks), place, column.name))
     return [name for _, _, name in sorted(found)]
 

@@ -59,6 +59,7 @@ class SectionKeys(Keys):
     split: bool | None = None
     cases: Name | None = None
     save_model: Name | None = None
+    problems: Name | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Step:
     split: bool | None = None
     cases: Path | None = None
     model: Path | None = None
+    problems: Path | None = None
     sb36: bool = False
 
     @property
@@ -84,7 +86,7 @@ class Step:
 
     @property
     def outputs(self) -> list[Path]:
-        return [path for path in (self.cases, self.model) if path]
+        return [path for path in (self.cases, self.model, self.problems) if path]
 
     @property
     def makes_cases(self) -> bool:

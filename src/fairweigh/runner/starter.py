@@ -11,9 +11,9 @@ from fairweigh.errors import InputError, some
 from fairweigh.files import FilePath, check_output, write_whole
 from fairweigh.report.layout import printable
 from fairweigh.runner.guesses import ranked
-from fairweigh.runner.presets import preset_named
+from fairweigh.runner.presets import options_for
 from fairweigh.runner.recipes import FORMAT, setting
-from fairweigh.studies.catalog import QUESTIONS, options_of
+from fairweigh.studies.catalog import QUESTIONS
 from fairweigh.studies.fields import Field, fields_of
 from fairweigh.studies.options import Options
 from fairweigh.studies.sentences import federal_codes
@@ -36,7 +36,7 @@ def write_starter(data: FilePath, out: FilePath, *, sheet: str | None = None) ->
         raise InputError(f"{target} already exists, and may hold your edits. Name another with --out.", option="out")
     source = Source(data, sheet=sheet)
     columns = overview(source, most=MOST_COLUMNS)
-    is_federal = sum(map(source.has, federal_codes.COLUMNS)) > len(federal_codes.COLUMNS) / 3
+    is_federal = sum(map(source.has, federal_codes.SIGNATURE)) >= 3
     lead = "sentences" if is_federal else "validate"
     lines = [*_top(source, columns, _relative(Path(data), target.parent), sheet)]
     lines += _validation(columns) if lead == "validate" else ["", "[sentences]", "# A federal file needs no options."]
@@ -112,7 +112,7 @@ def _guessed(option: str, columns: Columns, meaning: str, *, required: bool = Fa
 
 def _offered(name: str, columns: Columns) -> Iterator[str]:
     """A section's main options, commented out."""
-    fields = fields_of(preset_named(name).options if name in _PRESETS else options_of(name))
+    fields = fields_of(options_for(name))
     for field in [field for field in fields if not field.advanced][: None if name in _PRESETS else 7]:
         line = setting(field.name, _example(field, columns))
         yield printable(f"# {line}  # {'Required. ' * field.required}{field.help}")
@@ -124,7 +124,7 @@ def _example(field: Field, columns: Columns) -> object:
     if field.default not in (None, ()):
         return field.default
     if field.kind in ("integer", "number"):
-        return 2024 if field.name == "year" else 1
+        return {"year": 2024, "max_items": 8}.get(field.name, 1)
     guesses = ranked(field.name, columns) if field.kind == "column" else []
     values = guesses or ["COLUMN" if field.kind == "column" else "FILE" if field.kind == "file" else "VALUE"]
     return values[:2] if field.several else values[0]

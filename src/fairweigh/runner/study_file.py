@@ -14,9 +14,9 @@ from fairweigh.files import FilePath, check_output, read_toml
 from fairweigh.instruments import builtin_names, load_instrument
 from fairweigh.report.formats import check_report_path
 from fairweigh.runner.plan import MAKERS, Keys, Paragraphs, Plan, SectionKeys, Settings, Step
-from fairweigh.runner.presets import PRESETS, preset_named, sb36, tripod
+from fairweigh.runner.presets import PRESETS, options_for, sb36, tripod
 from fairweigh.runner.recipes import FORMAT
-from fairweigh.studies.catalog import QUESTIONS, options_of
+from fairweigh.studies.catalog import QUESTIONS
 from fairweigh.studies.fields import fields_of
 from fairweigh.studies.options import Options
 
@@ -87,7 +87,7 @@ def check_outputs(plan: Plan, inputs: Iterable[FilePath]) -> None:
         raise InputError("Two outputs have the same name. Give each its own.", option="out")
     for path in plan.reports:
         check_report_path(path)
-    for path in filter(None, (step.cases for step in plan.steps)):
+    for path in filter(None, (path for step in plan.steps for path in (step.cases, step.problems))):
         check_cases_suffix(path)
     if plan.figures and plan.figures.is_file():
         raise InputError(f"{plan.figures} is a file. For figures, name a folder.", option="figures")
@@ -133,7 +133,7 @@ def _step(study: str, label: str, section: Mapping[str, Any], shared: Mapping[st
         SectionKeys, {key: section[key] for key in SectionKeys.model_fields if key in section}, f"[{label}]"
     )
     label = keys.id or label
-    kind = preset_named(study).options if study in PRESETS else options_of(study)
+    kind = options_for(study)
     given = {key: value for key, value in shared.items() if key != "sheet" or not (keys.data or study == "prepare")}
     for key, value in section.items():
         if key not in SectionKeys.model_fields:
@@ -145,9 +145,10 @@ def _step(study: str, label: str, section: Mapping[str, Any], shared: Mapping[st
             given[name] = folder / given[name]
     if keys.split and study in MAKERS:
         raise InputError(f"[{label}]: {study} runs once for all sites. Remove `split` from this section.")
-    data, cases, model = (folder / name if name else None for name in (keys.data, keys.cases, keys.save_model))
+    named = (keys.data, keys.cases, keys.save_model, keys.problems)
+    data, cases, model, problems = (folder / name if name else None for name in named)
     split = False if study in MAKERS else keys.split
-    return Step(label, study, kind.checked(given, f"[{label}]"), data, split, cases, model)
+    return Step(label, study, kind.checked(given, f"[{label}]"), data, split, cases, model, problems)
 
 
 def _misfits(plan: Plan) -> Iterator[str]:
@@ -164,6 +165,8 @@ def _misfits(plan: Plan) -> Iterator[str]:
             yield f'[{step.id}] asks to be split. Name the sites\' column with `split = "COLUMN"` at the top.'
         if step.cases and step.study in ("validate", *PRESETS):
             yield f"[{step.id}] has no row per case. Remove `cases`."
+        if step.problems and step.study != "prepare":
+            yield f"[{step.id}] has no list of problems. Remove `problems`."
         if step.model and step.study not in ("individual", "sentences", "build"):
             yield f"[{step.id}] has no model to save. Remove `save_model`."
     for paragraphs in plan.settings.paragraphs:
