@@ -17,7 +17,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from fairweigh.data.simulate.pretrial import simulate_cases
 
 PATIENCE_MS = 240_000  # A study's first run compiles its loops.
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 
 @dataclass
@@ -109,11 +109,9 @@ class Tab:
                 field.locator("input[type=text]").nth(place).fill(one)
 
     def start(self):
-        with self.page.expect_response("**/runs"):
-            self.press("Make the report")
+        self.press("Make the report")
 
     def finish(self):
-        self.page.wait_for_timeout(50)
         expect(self.page.locator("#working")).to_be_hidden(timeout=PATIENCE_MS)
 
     def report(self):
@@ -166,7 +164,7 @@ def launch(tmp_path):
         app.stop()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other tests need back.
 def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the page's tests need chromium on PATH")

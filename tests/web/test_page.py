@@ -3,6 +3,7 @@
 import json
 import shlex
 import zipfile
+from hashlib import sha256
 
 import polars as pl
 import psutil
@@ -47,7 +48,7 @@ def test_every_download_opens_and_the_command_and_study_file_repeat_the_run(tab,
     ready(tab, pretrial, PLAIN | {"title": "Year 5: it's <b>ours</b>"}).report()
     library = fw.validate(pretrial, **PLAIN, title="Year 5: it's <b>ours</b>").report
     html = tab.download("Web page").read_bytes()
-    assert html == render(library, ".html")
+    assert sha256(html).digest() == sha256(render(library, ".html")).digest()
     assert tab.download("PDF").read_bytes().startswith(b"%PDF")
     assert "word/document.xml" in zipfile.ZipFile(tab.download("Word")).namelist()
     assert "xl/workbook.xml" in zipfile.ZipFile(tab.download("Excel")).namelist()
@@ -59,7 +60,7 @@ def test_every_download_opens_and_the_command_and_study_file_repeat_the_run(tab,
     monkeypatch.chdir(tmp_path)
     tab.download(pretrial.name, "The files").rename(pretrial.name)
     main(shlex.split(tab.page.locator("#command").inner_text().replace("report.html", "command.json"))[1:])
-    assert (tmp_path / "command.json").read_bytes() == render(library, ".json")
+    assert sha256((tmp_path / "command.json").read_bytes()).digest() == sha256(render(library, ".json")).digest()
     study_file = tab.download("Download the study file", "The study file").read_text()
     (tmp_path / "study.toml").write_text(study_file.replace("report.html", "file.json"))
     main(["run", "study.toml"])

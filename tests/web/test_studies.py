@@ -1,6 +1,6 @@
 """Each study, from an upload to a downloaded report that equals the library's."""
 
-import json
+from itertools import zip_longest
 
 import polars as pl
 import pytest
@@ -84,7 +84,7 @@ def test_a_study_runs_from_upload_to_the_librarys_report(study, tab, open_tab, a
 
     result = getattr(fw, study)(data, **options)
     expected = result.report
-    assert json.loads(tab.download("JSON").read_bytes()) == json.loads(render(expected, ".json"))
+    assert differences(tab.download("JSON").read_bytes(), render(expected, ".json")) == []
     expect(shown.locator("h1")).to_have_text(expected.title)
     expect(shown.locator(".finding").first).to_contain_text(expected.blocks[1].answer)
 
@@ -95,6 +95,11 @@ def test_a_study_runs_from_upload_to_the_librarys_report(study, tab, open_tab, a
         assert listed.equals(fw.clemency(result))
     if result.model is not None:
         check_one_persons_sheet(tab, result.save_model(tmp_path / ("m.toml" if study == "build" else "m.npz")))
+
+
+def differences(ours, theirs):
+    """The first lines that differ. Pytest would take minutes to compare two whole reports."""
+    return [pair for pair in zip_longest(ours.splitlines(), theirs.splitlines()) if pair[0] != pair[1]][:3]
 
 
 def check_one_persons_sheet(tab, saved):

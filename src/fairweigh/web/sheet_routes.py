@@ -1,6 +1,7 @@
 """One person's form and sheet, from an instrument or a saved model. The answers are never stored."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, Response, abort, request
@@ -11,7 +12,7 @@ from fairweigh.report.blocks import Document, Finding
 from fairweigh.report.formats import render
 from fairweigh.studies.fields import Field
 from fairweigh.web.forms import describe
-from fairweigh.web.replies import Typed, builtin_or_upload, download
+from fairweigh.web.replies import Typed, builtin_or_upload, download, uploads
 from fairweigh.web.wording import SHEET_FORMATS, title_of, without_syntax
 
 routes = Blueprint("sheets", __name__)
@@ -62,6 +63,9 @@ def _document() -> Document:
     answered = Answered.model_validate(request.json)
     answers = {name: typed[-1] for name, typed in answered.entries.items() if typed and typed[-1].strip()}
     try:
-        return case(builtin_or_upload(answered.source, "source"), answers)
+        document = case(builtin_or_upload(answered.source, "source"), answers)
     except InputError as error:
         raise InputError(without_syntax(str(error)), option=error.column or error.option) from None
+    if any(upload.simulated for upload in uploads().all() if upload.id == answered.source):
+        return replace(document, subtitle=f"From simulated data. {document.subtitle}")
+    return document

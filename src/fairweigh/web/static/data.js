@@ -100,7 +100,7 @@ function fileRow(file) {
     if (file.id === state.data) await chooseData("");
   };
   return el("div", { class: "file" },
-    el("label", {}, choice, fileTitle(file), " ", hint(file.simulated ? "simulated" : size)),
+    el("label", {}, choice, el("span", {}, fileTitle(file), " ", hint(file.simulated ? "simulated" : size))),
     button("Remove", forget, { class: "link", "aria-label": `Remove ${fileTitle(file)}` }));
 }
 

@@ -10,7 +10,7 @@ import { fileOf, formOf, known, on, save, state } from "./state.js";
 const turn = turns();
 const statuses = new Map(); // The latest news of each run, by its id.
 let fields = new Fields([], {}, () => {});
-let starting = false;
+let starting = null; // The request that starts a run, while it is under way.
 
 export function startStudy() {
   fill(byId("questions"), known.about.questions.map(questionCard));
@@ -18,7 +18,11 @@ export function startStudy() {
     event.preventDefault();
     start(state.study);
   });
-  byId("cancel").addEventListener("click", () => post(`runs/${formOf(state.study).run.id}/cancel`));
+  byId("cancel").addEventListener("click", async () => {
+    const form = formOf(state.study);
+    await starting?.catch(() => {});
+    if (form.run) await post(`runs/${form.run.id}/cancel`);
+  });
   on("data", drawForm);
   for (const [study, form] of Object.entries(state.forms)) {
     if (form.run) follow(study);
@@ -148,20 +152,23 @@ async function start(study) {
   if (form.run || starting) return;
   if (!state.data) return refuse(study, [{ field: "data", message: "Add a file first, or use the demo’s." }]);
   const asked = filled(study);
-  starting = true;
+  const sent = signature(asked);
+  starting = post(`forms/${study}/runs`, asked);
+  form.canceled = false;
+  drawRun();
   refuse(study, []);
   show(byId("data-problem"), "");
   try {
-    const status = await post(`forms/${study}/runs`, asked);
+    const status = await starting;
     statuses.set(status.id, status);
-    Object.assign(form, { run: { id: status.id, asked: signature(asked) }, canceled: false });
+    form.run = { id: status.id, asked: sent };
     save();
-    drawRun();
     follow(study);
   } catch (error) {
     refuse(study, error.problems);
   } finally {
-    starting = false;
+    starting = null;
+    drawRun();
   }
 }
 
@@ -207,8 +214,8 @@ function drawRun() {
   if (!state.study) return;
   const { run, report, canceled } = formOf(state.study);
   const { progress: [stage, done, total] = ["Starting", 0, 0], seconds = 0 } = statuses.get(run?.id) ?? {};
-  byId("run").setAttribute("aria-disabled", Boolean(run));
-  byId("working").hidden = !run;
+  byId("run").setAttribute("aria-disabled", Boolean(run || starting));
+  byId("working").hidden = !run && !starting;
   show(byId("stage"), `${stage}…`);
   show(byId("elapsed"), [total && `${Math.floor((100 * done) / total)}%`, seconds >= 2 && `${Math.floor(seconds)} s so far`].filter(Boolean).join(", "));
   if (total) byId("progress").value = done / total;
