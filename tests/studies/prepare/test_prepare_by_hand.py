@@ -4,6 +4,8 @@ from datetime import date, timedelta
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import fairweigh as fw
 
@@ -250,6 +252,10 @@ def test_nothing_links(tmp_path):
         ({"charges": {"flags": {"violent": ["asault"]}}}, 'Did you mean "assault"'),
         ({"history": [{"name": "x", "count": "arrests", "flag": "violnt"}]}, 'Did you mean "violent"'),
         ({"history": [{"name": "fta", "count": "arrests"}]}, 'would be named "fta"'),
+        ({"bookings": {"release_type": "type", "not_released": "warant"}}, 'Did you mean "warrant"'),
+        ({"charges": {"ranking": ["asault"]}}, 'listed in "ranking".*Did you mean "assault"'),
+        ({"bookings": {"type": None, "arrests": [], "not_arrests": []}}, "set all_arrests = true"),
+        ({"warrants": {"case": "date"}}, "every case would seem to have none"),
         ({"format": 2}, "later fairweigh"),
     ],
 )
@@ -264,3 +270,53 @@ def test_day_and_month_are_not_guessed():
     with pytest.raises(fw.InputError, match='date_order = "mdy"'):
         fw.prepare(description)
     assert fw.prepare(description | {"date_order": "mdy"}).cases["filed"][0] == day(100)
+
+
+@pytest.mark.parametrize(("kind", "case_"), [("warrant", "c"), ("new", "c"), ("new", None)])
+def test_a_charge_from_a_later_booking_is_not_among_the_cases_charges(kind, case_):
+    charges = [("b", "c", "theft"), ("b2", case_, "assault")]
+    found = case(bookings=[arrest(150, kind=kind, case_="c")], charges=charges)
+    assert (found["top_charge"], found["charge_violent"]) == ("theft", False)
+
+
+@pytest.mark.parametrize(("on", "violent"), [(99, 1), (100, 0), (150, 0)])
+def test_a_pending_case_is_flagged_only_once_the_charge_is_booked(on, violent):
+    found = case(
+        court=[("old", "p", 10, 300, "guilty", 0)],
+        bookings=[arrest(on, kind="warrant", case_="old")],
+        charges=[(None, "old", "theft"), ("b2", "old", "assault")],
+        extra={"history": [{"name": "other", "count": "pending_cases", "without_flag": "violent"}]},
+    )
+    assert (found["history_violent_pending_cases"], found["other"]) == (violent, 1 - violent)
+
+
+def test_a_table_may_be_declared_to_hold_only_arrests():
+    declared = {"bookings": {"type": None, "arrests": [], "not_arrests": [], "all_arrests": True}}
+    assert case(bookings=[arrest(150, kind="warrant")], extra=declared)["new_arrest"] is True
+
+
+def test_failures_to_appear_that_match_no_case_are_counted_in_a_note():
+    notes = fw.prepare(described(warrants=[("20-c", "p", 150)])).notes
+    assert [note.n for note in notes if note.code == "unlinked_ftas"] == [1]
+
+
+@settings(max_examples=150, deadline=None)
+@given(st.data())
+def test_a_damaged_description_is_refused_or_usable(data):
+    history = [{"name": "x", "count": "arrests", "flag": "violent", "within_years": 2, "any": True}]
+    extra = {"rules": {"booking_days": 2, "follow_up_days": 30}, "history": history, "missing": ["?"]}
+    content = described(extra=extra | {"bookings": {"keep": "type", "born": None}, "charges": {"rank_by": None}})
+    holders = [content, *(part for part in content.values() if isinstance(part, dict)), history[0]]
+    holder = data.draw(st.sampled_from([*holders, content["charges"]["flags"]]))
+    odd = [None, "", "x", "\0", ".", "p", "person", "date", "case", 0, -1, 0.5, 36500, 1e300, True, [], {}, [1, "a"]]
+    key, value = data.draw(st.sampled_from(list(holder))), data.draw(st.sampled_from([*odd, day(0), date.max]))
+    if value is None:
+        del holder[key]
+    else:
+        holder[key] = value
+    try:
+        result = fw.prepare(content)
+    except fw.InputError:
+        return
+    assert result.report.blocks
+    assert result.tables["rows"].filter(kind="used")["n"].item() == result.cases.height

@@ -112,9 +112,9 @@ def test_one_person_with_a_hundred_thousand_cases_needs_no_pairs():
     table = pl.select(id=days, person=pl.lit("p"), day=days.cast(pl.Date), end=(days + 7).cast(pl.Date))
     bookings = {"file": table, "person": "person", "case": "id", "date": "day", "released": "day"}
     court = {"file": table, "case": "id", "person": "person", "filed": "day", "disposed": "end"}
-    cases = fw.prepare({"format": 1, "as_of": date(2900, 1, 1), "bookings": bookings, "court": court}).cases.sort(
-        "booked"
-    )
+    cases = fw.prepare(
+        {"format": 1, "as_of": date(2900, 1, 1), "bookings": bookings | {"all_arrests": True}, "court": court}
+    ).cases.sort("booked")
     assert cases["history_arrests"].to_list() == list(range(100_000))
     assert cases["history_pending_cases"].to_list() == [0, 1] + [2] * 99_998
     assert cases["new_arrest"].sum() == 99_999

@@ -12,7 +12,7 @@ from fairweigh.errors import InputError
 from fairweigh.notes import Note
 from fairweigh.stats.rates import rates_by_cell
 from fairweigh.studies.grouping import Grouping, groupings, stacked
-from fairweigh.studies.prepare.assembly import Assembly, assemble
+from fairweigh.studies.prepare.assembly import FTA_LINK, Assembly, assemble
 from fairweigh.studies.prepare.description import Description, load_description
 from fairweigh.studies.prepare.linking import How
 from fairweigh.studies.prepare.options import PrepareOptions
@@ -149,6 +149,11 @@ def _notes(built: Assembly, description: Description) -> Iterator[Note]:
             (cases["unusable_records"] > 0).sum(),
             "Cases whose person has a record that could not be counted, so history or outcomes may be too low: {n}.",
         ),
+        "unlinked_ftas": (
+            sum(np.count_nonzero(link.how == How.UNLINKED) for link in built.links if link.name == FTA_LINK),
+            "Failures to appear that match no court case, and so are no case's outcome: {n}. If they belong to these "
+            "cases under other ids, the rate of failure to appear is too low.",
+        ),
         "later_dates": (
             reader.later_dates,
             f"Dates after {description.as_of}, treated as not having happened yet: {{n}}.",
@@ -167,10 +172,11 @@ def _notes(built: Assembly, description: Description) -> Iterator[Note]:
             f"The last booking is more than {_STALE_DAYS} days before {description.as_of}. If the records stop sooner "
             'than that, set "as_of" to their last day, or open cases will seem to have had more time than they did.',
         )
-    if not description.bookings.type:
+    if description.bookings.all_arrests:
         yield Note(
             "every_booking_is_an_arrest",
-            'With no booking "type", bookings for a warrant, a transfer or a sentence count as new arrests.',
+            "The description says that every booking is a new arrest. One for a warrant, a transfer or a sentence "
+            "would count as one.",
         )
     if (
         description.flags

@@ -24,6 +24,7 @@ NO_COURT_CASE = "No court case matches"
 AMBIGUOUS_COURT_CASE = "Its court case is ambiguous"
 REPEAT = "The case is already counted"
 IMPOSSIBLE = "Its dates are impossible"
+FTA_LINK = "Failures to appear to court cases"
 
 
 class Attrition:
@@ -108,7 +109,7 @@ def assemble(description: Description, folder: Path, options: PrepareOptions) ->
     if charges:
         links.append(Link("Charges to bookings or court cases", charges.how))
     if ftas:
-        links.append(Link("Failures to appear to court cases", ftas.how))
+        links.append(Link(FTA_LINK, ftas.how))
 
     _drop_unlinked(attrition, filing, NO_COURT_CASE, AMBIGUOUS_COURT_CASE)
     attrition.drop(pick(bookings["impossible"], booking, False), IMPOSSIBLE)
@@ -205,10 +206,11 @@ def _frame(
 
 
 def _charge_columns(cases: facts.Cases, charges: ChargeFacts) -> facts.Columns:
-    columns = {}
+    until = np.maximum(cases.bookings["day"][cases.booking], cases.assessed)
+    columns, of_case = {}, charges.of_cases(cases.booking, cases.filing, until)
     if cases.reader.description.charges and cases.reader.description.charges.ranking:
-        top = charges.seriousness.of_case(cases.booking, cases.filing)
+        top = of_case(charges.seriousness)
         columns = charges.ranked.drop("ranked").select(pl.all().gather(nullable(top, top == NONE))).to_dict()
     for name, summary in charges.flags.items():
-        columns[f"charge_{name}"] = as_answer(known(summary.of_case(cases.booking, cases.filing)))
+        columns[f"charge_{name}"] = as_answer(known(of_case(summary)))
     return columns

@@ -1,43 +1,61 @@
 """What each arrest and each court case was for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from fairweigh.studies.prepare.description import Charges, Flag
-from fairweigh.studies.prepare.linking import How, Links, with_id
+from fairweigh.studies.prepare.linking import How, Links, row_with_id
 from fairweigh.studies.prepare.records import NO, UNKNOWN, YES, Reader, Records
-from fairweigh.studies.prepare.timeline import NONE, greatest, pick
+from fairweigh.studies.prepare.timeline import NEVER, NONE, greatest, pick
 
 
 @dataclass(frozen=True)
 class Summary:
     """The greatest of some value among the charges of each booking and each court case; NONE without charges."""
 
+    of_charge: np.ndarray
     of_booking: np.ndarray
     of_court: np.ndarray
-
-    def of_case(self, booking: np.ndarray, court: np.ndarray) -> np.ndarray:
-        return np.maximum(self.of_booking[booking], self.of_court[court])
 
 
 @dataclass(frozen=True)
 class ChargeFacts:
-    """`seriousness` is a place in `ranked`, which has a row for each kind of charge, least serious first."""
+    """`seriousness` is a place in `ranked`, which has a row for each kind of charge, least serious first.
+
+    `filing` is each charge's court row, and `day` its booking's day; one with no booking has stood from the start.
+    `flagged_since` is the first such day among each court case's flagged charges, or NEVER.
+    """
 
     seriousness: Summary
     ranked: pl.DataFrame
     how: np.ndarray
     unranked: int
+    filing: np.ndarray
+    day: np.ndarray
     flags: dict[str, Summary] = field(default_factory=dict)
     convicted_flags: dict[str, np.ndarray] = field(default_factory=dict)
+    flagged_since: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def of_cases(self, booking: np.ndarray, filing: np.ndarray, until: np.ndarray) -> Callable[[Summary], np.ndarray]:
+        """What gives a summary's value for some cases, from the charges booked through each one's `until`.
+
+        A later charge, such as one for jumping bail, could hold the outcome.
+        """
+        size = len(self.seriousness.of_court)
+        last_day = pick(greatest(filing, until, size, -NEVER), self.filing, -NEVER)
+        in_time = np.where(self.day <= last_day, self.filing, NONE)
+        return lambda of: np.maximum(of.of_booking[booking], greatest(in_time, of.of_charge, size, NONE)[filing])
 
 
 def read_charges(reader: Reader, table: Charges, bookings: Records, court: Records, filings: Links) -> ChargeFacts:
     records = reader.opened["charges"]
-    booked = with_id(bookings["id"], records["booking"], reader.sizes["booking"])[0] > 0
-    filed = with_id(court["case"], records["case"], reader.sizes["case"])[0] > 0
+    booking = row_with_id(bookings["id"], records["booking"], reader.sizes["booking"])
+    filing = row_with_id(court["case"], records["case"], reader.sizes["case"])
+    booked, filed = booking != NONE, filing != NONE
+    day = pick(np.where(bookings["usable"], bookings["day"], -NEVER), booking, -NEVER)
     records.report(~booked & ~filed, "No booking or court case has its id")
     case_of_booking = np.where(filings.row == NONE, bookings["case"], pick(court["case"], filings.row, NONE))
 
@@ -50,20 +68,27 @@ def read_charges(reader: Reader, table: Charges, bookings: Records, court: Recor
 
         through_booking = greatest(filings.row, by("booking", ~filed, bookings["id"]), len(court), NONE)
         return Summary(
+            values,
             np.maximum(by("booking", True, bookings["id"]), by("case", ~booked, case_of_booking)),
             np.maximum(by("case", True, court["case"]), through_booking),
         )
 
     seriousness, ranked = _ranked(reader, records, table)
     unranked = int((~ranked["ranked"]).to_numpy()[seriousness].sum()) if table.ranking else 0
+    if table.ranking and not ranked["ranked"].any():
+        reader.among(records, table.rank_by or table.code, table.ranking, "ranking")  # Refuses it, with a hint.
     how = np.where(booked | filed, How.BY_ID, How.UNLINKED)
-    facts = ChargeFacts(summarize(seriousness), ranked, how, unranked)
+    facts = ChargeFacts(
+        summarize(seriousness), ranked, how, unranked, np.where(filed, filing, pick(filings.row, booking, NONE)), day
+    )
     convicted = _says_yes(records, table.convicted) if table.convicted else None
     for name, flag in table.flags.items():
         marks = _marks(reader, records, flag, table.code, f"flags.{name}")
         facts.flags[name] = summarize(marks)
         found = facts.flags[name] if convicted is None else summarize(np.minimum(marks, convicted))
         facts.convicted_flags[name] = found.of_court
+        earliness = summarize(np.where(marks == YES, NEVER - day, 0)).of_court
+        facts.flagged_since[name] = NEVER - np.maximum(earliness, 0)
     return facts
 
 

@@ -69,6 +69,7 @@ class Bookings(Table):
     type: Name | None = None
     arrests: Names = ()
     not_arrests: Names = ()
+    all_arrests: bool = Field(False, strict=True)
     release_type: Name | None = None
     not_released: Names = ()
     keep: Names = ()
@@ -83,6 +84,11 @@ class Bookings(Table):
             raise ValueError(f'"{min(both)}" is in both "arrests" and "not_arrests"')
         if self.not_arrests and not self.type:
             raise ValueError('"not_arrests" needs "type" and "arrests"')
+        if self.all_arrests == bool(self.type):
+            raise ValueError(
+                'bookings for a warrant, a transfer or a sentence are not new arrests. Either give "type", "arrests" '
+                'and "not_arrests", or, if the table holds only new arrests, set all_arrests = true'
+            )
         return self
 
 

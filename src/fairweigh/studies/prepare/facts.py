@@ -149,16 +149,12 @@ class _Counter:
 
 
 def _flagged(cases: Cases, count: Count) -> np.ndarray | bool:
-    """Which bookings or court rows have the count's flag, or lack it."""
+    """Which bookings or convictions have the count's flag, or lack it."""
     name = count.flag or count.without_flag
     if not (name and cases.charges):
         return True
-    if count.count == "arrests":
-        marks = cases.charges.flags[name].of_booking
-    elif count.count == "pending_cases":
-        marks = cases.charges.flags[name].of_court
-    else:
-        marks = cases.charges.convicted_flags[name]
+    charges = cases.charges
+    marks = charges.flags[name].of_booking if count.count == "arrests" else charges.convicted_flags[name]
     return marks == (YES if count.flag else NO)
 
 
@@ -177,10 +173,16 @@ def _events(cases: Cases, count: Count) -> tuple[Timeline, np.ndarray]:
 def _pending(cases: Cases, count: Count) -> np.ndarray:
     """Other cases filed before the day of arrest, and not disposed before it."""
     court = cases.court
-    counted = court["sound"] & _flagged(cases, count)
+    counted, opened, closed = court["sound"], court["filed"], court["disposed"]
+    if (name := count.flag or count.without_flag) and cases.charges:
+        # A case gains its flag only on the day that such a charge was booked.
+        since = np.clip(cases.charges.flagged_since[name], opened, closed)
+        marks = cases.charges.flags[name].of_court
+        counted = counted & (marks == YES if count.flag else known(marks) != UNKNOWN)
+        opened, closed = (since, closed) if count.flag else (opened, since)
     totals = []
-    for column in ("filed", "disposed"):
-        events = Timeline.of(court["person"], court[column], counted)
+    for day in (opened, closed):
+        events = Timeline.of(court["person"], day, counted)
         totals.append(events.before(cases.person, cases.arrested) - events.start_of(cases.person))
-    own = counted[cases.filing] & (court["filed"][cases.filing] < cases.arrested)
+    own = counted[cases.filing] & (opened[cases.filing] < cases.arrested) & (cases.arrested <= closed[cases.filing])
     return totals[0] - totals[1] - own

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairweigh.studies.prepare.linking import How, link_warrants, with_id
+from fairweigh.errors import InputError
+from fairweigh.studies.prepare.linking import How, link_warrants, row_with_id
 from fairweigh.studies.prepare.records import EARLIEST_DAY, YES, Reader, Records
 from fairweigh.studies.prepare.tables import read_warrants
 from fairweigh.studies.prepare.timeline import NEVER, NONE, Timeline, pick
@@ -43,11 +44,17 @@ def read_ftas(reader: Reader, court: Records) -> Ftas:
         records.report(late, "Dated after its case was disposed")
         records.report(links.how == How.AMBIGUOUS, "Could belong to more than one case")
         records.report(links.how == How.UNLINKED, "No court case matches")
-        _, named = with_id(court["case"], records["case"], reader.sizes["case"])
+        named = row_with_id(court["case"], records["case"], reader.sizes["case"])
         doubted[named[undated | early | (links.how == How.AMBIGUOUS)]] = True
         person = np.where(links.row == NONE, records["person"], pick(court["person"], links.row, NONE))
         parts.append((person, links.row, day, records["fta"] == YES, undated | early, late, links.how))
     person, row, day, sure, wrong, late, how = map(np.concatenate, zip(*parts, strict=True))
+    if (how == How.UNLINKED).any() and not (how < How.UNLINKED).any():
+        raise InputError(
+            "No failure to appear under [[warrants]] matches a court case, so every case would seem to have none. "
+            "Check that those tables and the court's write their ids in the same way.",
+            option="data",
+        )
     dated = ~wrong & ~late
     return Ftas(
         of_case=Timeline.of(row, day, dated & sure),

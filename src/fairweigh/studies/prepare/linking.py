@@ -36,9 +36,14 @@ class Links:
         return cls(how, np.where(how <= How.BY_DATE, row, NONE))
 
 
+def row_with_id(codes: np.ndarray, wanted: np.ndarray, size: int) -> np.ndarray:
+    """One row that has each wanted code, or NONE."""
+    return pick(greatest(codes, np.arange(len(codes), dtype=np.int32), size, NONE), wanted, NONE)
+
+
 def with_id(codes: np.ndarray, wanted: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """How many rows have each wanted code, and one of them."""
-    rows = pick(greatest(codes, np.arange(len(codes), dtype=np.int32), size, NONE), wanted, NONE)
+    rows = row_with_id(codes, wanted, size)
     return pick(times_seen(codes), rows, 0), rows
 
 

@@ -176,5 +176,5 @@ def _methods(rules: Row) -> list[str]:
         f"records for an open case{follow_up}. A new arrest counts against every case whose window it falls in. "
         "A failure to appear counts only against its own case.",
         f"History counts what was dated before the day of {'assessment' if assessed else 'booking'}. Prior arrests and "
-        "pending cases are counted as of the day of arrest.",
+        "pending cases are counted as of the day of arrest. A case's charges leave out any from a later booking.",
     ]

@@ -38,7 +38,7 @@ def read_bookings(reader: Reader, table: Bookings) -> Records:
             records.source.refuse(table.type, pl.Series(unlisted), "must hold the types that you listed", fix)
     records["held"] = np.zeros(len(records), bool)
     if table.release_type:
-        records["held"] = reader.among(records, table.release_type, table.not_released) == YES
+        records["held"] = reader.among(records, table.release_type, table.not_released, "not_released") == YES
     records.tidy("id", "day")
     _check_person_and_day(records, "day")
     records.report(records["arrest"] == UNKNOWN, "Booking type is blank")
