@@ -6,6 +6,7 @@ import pytest
 
 import fairweigh as fw
 from fairweigh.data.simulate.county import simulate_county
+from fairweigh.instruments import load_instrument
 
 DANE = {
     "violent_offense": ["ViolentMisdemeanorCharge", "ViolentFelonyCharge"],
@@ -195,3 +196,12 @@ def test_the_report_has_no_ids_or_small_counts(county, rows, min_cell, tmp_path)
     assert "CR0" not in result.save(tmp_path / "report.html").read_text()
     tables = json.loads(result.save(tmp_path / "report.json").read_text())["tables"]
     assert not any(0 < (row.get("n") or 0) < min_cell for table in tables.values() for row in table)
+
+
+def test_the_count_of_blanks_does_not_give_away_a_small_count(tmp_path):
+    data = pl.DataFrame({"on_supervision": ["no"] * 200 + ["yes"] * 3 + [None] * 15}).with_columns(
+        **dict.fromkeys((question.name for question in load_instrument("vprai-r").questions[1:]), 0)
+    )
+    saved = json.loads(fw.score(data, instrument="vprai-r").save(tmp_path / "scores.json").read_text())
+    assert [row["n"] for row in saved["tables"]["blanks"]] == [None]
+    assert not any("15" in note["text"] for note in saved["notes"])

@@ -49,7 +49,7 @@ def analyze(data: Data, options: ScoreOptions) -> Analysis:
         "scales": _scales(plan),
         "scores": _counts(_scores(plan, usable), ["scale", "category", "score"], usable),
         "levels": _counts(_levels(plan, usable), ["result", "label", "level"], usable),
-        "items": _counts(_items(plan, usable), ["scale", "item", "label", "points"], usable),
+        "items": _counts(_items(plan, usable), ["scale", "item", "question", "label", "points"], usable),
         "blanks": _blanks(plan, answers),
     }
     asked = {name: own[0] for name in plan.questions.names if len(own := columns.get(name, (name,))) == 1}
@@ -128,10 +128,13 @@ def _levels(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, i
         yield from ((name, title, *row) for row in _tally(usable, name))
 
 
-def _items(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str, str, int]]:
+def _items(plan: Plan, usable: pl.DataFrame) -> Iterator[tuple[str, str, str | None, str, str, int]]:
+    """People by their points on each item. The question is null for an item that reads several."""
     for scale in plan.scales:
         for item, title in plan.titles(scale).items():
-            yield from ((scale.name, item, title, *row) for row in _tally(usable, scale.item_columns[item]))
+            reads = scale.items[item].questions
+            question = plan.questions.names[reads[0]] if len(reads) == 1 else None
+            yield from ((scale.name, item, question, title, *row) for row in _tally(usable, scale.item_columns[item]))
 
 
 def _blanks(plan: Plan, answers: Answers) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """`score`, put together."""
 
-from fairweigh.report.masking import OPEN, Disclosure
+from fairweigh.report.masking import OPEN, Disclosure, Follow
 from fairweigh.studies.score.analysis import analyze
 from fairweigh.studies.score.options import ScoreOptions
 from fairweigh.studies.score.story import tell
@@ -13,8 +13,9 @@ DISCLOSURE = {
     "scales": OPEN,
     "scores": Disclosure(("scale", "category", "score"), splits=(("category", "score"),)),
     "levels": Disclosure(("result", "label", "level"), splits=("level",)),
-    "items": Disclosure(("scale", "item", "label", "points"), splits=("points",)),
-    "blanks": Disclosure(("question", "label")),
+    "items": Disclosure(("scale", "item", "question", "label", "points"), splits=("points",)),
+    # A question's blanks are its item's open row, which may be masked to protect another.
+    "blanks": Disclosure(("question", "label"), follows=(Follow.same("items", "question"),)),
     "audit": Disclosure(_AUDITED, splits=("status",)),
     "differences": Disclosure((*_AUDITED, "difference"), splits=(("status", "difference"),)),
     "explanations": Disclosure((*_AUDITED, "explanation"), splits=(("status", "explanation"),)),
