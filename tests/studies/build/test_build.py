@@ -176,6 +176,20 @@ def test_a_group_column_is_an_item_only_when_allowed(small):
     assert on_scale(build(small, **options, allow="pending_charge")) == {"age", "pending_charge"}
 
 
+def test_a_near_copy_of_a_group_column_is_an_item_only_when_allowed(small):
+    slips = pl.int_range(pl.len()) % 40 == 0
+    data = small.with_columns(area=pl.col("pending_charge").cast(pl.String).rank("dense").eq(1) ^ slips)
+    options = {"predictors": ["age", "area"], "by": "pending_charge", "confirm": False}
+    guarded = build(data, **options)
+    assert on_scale(guarded) == {"age"} and "proxy_left_out" in codes(guarded)
+    assert guarded.tables["proxies"].filter("left_out")["item"].to_list() == ["area"]
+    for leave in ({"allow": "area"}, {"allow": "pending_charge"}, {"include": "area"}):
+        allowed = build(data, **options, **leave)
+        assert on_scale(allowed) == {"age", "area"} and "proxy" in codes(allowed)
+    with pytest.raises(fw.InputError, match="No item is left"):
+        build(data, **options | {"predictors": "area"})
+
+
 def test_a_narrower_option_can_be_adopted_and_holds_in_the_test_sample(planted):
     data, plain = planted
     frontier = plain.tables["frontier"]

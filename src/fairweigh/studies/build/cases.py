@@ -136,7 +136,9 @@ def read_cases(source: Source, options: BuildOptions) -> Cases:
 
 
 def _columns(source: Source, options: BuildOptions, predictors: list[str], old: OldInstrument | None) -> pl.DataFrame:
-    events = pl.DataFrame({name: source.events(name, options.event) for name in options.outcomes})
+    events = pl.DataFrame(
+        {name: source.events(name, options.event, others=options.outcomes) for name in options.outcomes}
+    )
     columns = {"event": events.select(pl.any_horizontal(pl.all())).to_series()}
     columns |= {f"predictor {n}": source.predictor(n, categorical=n in options.categorical) for n in predictors}
     columns |= {f"by {name}": source.groups(name) for name in sorted(options.by)}

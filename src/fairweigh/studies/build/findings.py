@@ -78,7 +78,8 @@ def _contents(tables: Tables, options: BuildOptions) -> str:
         text += "." if rates.has_nulls() else f"{detail}."
     for row in tables["proxies"].filter("close", "on_scale").iter_rows(named=True):
         text += (
-            f' "{row["label"]}" is a close stand-in for {options.label(row["by"])}, so it scores people partly by that.'
+            f' "{row["label"]}" is a close stand-in for {options.label(row["by"])}, so its points '
+            "fall unevenly across those groups."
         )
     if "stability" in tables:
         unsteady = tables["stability"].filter("on_scale", pl.col("estimate") < STEADY)["label"]

@@ -1,6 +1,6 @@
 """From the options to a scale and its threshold. Nothing here sees the test sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,6 +16,7 @@ from fairweigh.stats.thresholds import youden_threshold
 from fairweigh.studies.build.cases import Cases, Sample
 from fairweigh.studies.build.old import OldItem
 from fairweigh.studies.build.options import BuildOptions
+from fairweigh.studies.build.proxies import group_items
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Fit:
     refit: Callable[[Problem, Limits], Scale]
 
 
-def fit_scale(cases: Cases, options: BuildOptions) -> tuple[Fit, list[Note]]:
-    limits, notes = _limits(cases, options)
+def fit_scale(cases: Cases, near_copies: Iterable[str], options: BuildOptions) -> tuple[Fit, list[Note]]:
+    limits, notes = _limits(cases, {cases.position(name, "by") for name in near_copies}, options)
     if options.method == "keep":
         refit = partial(_kept, old_points(cases))
         scale = refit(cases.problem, limits)
@@ -59,24 +60,14 @@ def _kept(old: list[np.ndarray], problem: Problem, limits: Limits) -> Scale:
     return problem.fitted(points)
 
 
-def group_items(cases: Cases, options: BuildOptions) -> list[int]:
-    """The candidates that read a group column without the user's leave."""
-    permitted = {folded(name) for name in (*options.allow, *options.include)}
-    guarded = {folded(name) for name in options.by} - permitted
-    return [
-        item
-        for item, one in enumerate(cases.candidates)
-        if folded(one.name) not in permitted and guarded & set(map(folded, one.columns))
-    ]
-
-
-def _limits(cases: Cases, options: BuildOptions) -> tuple[Limits, list[Note]]:
+def _limits(cases: Cases, near_copies: set[int], options: BuildOptions) -> tuple[Limits, list[Note]]:
     for name, direction in options.directions.items():
         if isinstance(cases.candidates[cases.position(name, "directions")], OldItem) and direction != "free":
             message = f'directions: the old item "{name}" keeps its own direction, unless you set it "free".'
             raise InputError(message, option="directions")
-    if unknown := [name for name in options.allow if folded(name) not in map(folded, options.by)]:
-        raise InputError(f'allow: "{unknown[0]}" is not one of the by columns.', option="allow")
+    known = {folded(name) for name in (*options.by, *(one.name for one in cases.candidates))}
+    if unknown := [name for name in options.allow if folded(name) not in known]:
+        raise InputError(f'allow: "{unknown[0]}" is not one of the by columns, or a candidate item.', option="allow")
     forced = sorted({cases.position(name, "include") for name in options.include})
     excluded, guarded = {cases.position(name, "exclude") for name in options.exclude}, group_items(cases, options)
     old = [one for one in cases.candidates if isinstance(one, OldItem)]
@@ -86,8 +77,12 @@ def _limits(cases: Cases, options: BuildOptions) -> tuple[Limits, list[Note]]:
         bands=options.max_bands or max([4, *(one.shape.bands for one in old)]),
         points=options.max_points or min(max([5, *(max(one.points) for one in old)]), 20),
         forced=tuple(forced),
-        barred=tuple(sorted({*excluded, *guarded})),
+        barred=tuple(sorted({*excluded, *guarded, *near_copies})),
     )
+    if (guarded or near_copies) and len(limits.barred) == len(cases.candidates):
+        names = some((cases.candidates[item].name for item in sorted({*guarded, *near_copies})), quote=True)
+        message = f"No item is left: a by column, or a near copy of one, is used only if named in allow ({names})."
+        raise InputError(message, option="allow")
     if len(forced) > limits.items:
         raise InputError(f"include names {len(forced)} items, but max_items is {limits.items}.", option="include")
     flat = np.flatnonzero(np.diff(cases.problem.first_step) == 0).tolist()

@@ -42,7 +42,7 @@ class BuildOptions(Options):
         ge=0,
         le=1,
     )
-    allow: Names = option("Group columns that may also become items.", (), advanced=True)
+    allow: Names = option("Group columns, or near copies of one, that may become items.", (), advanced=True)
     categorical: Names = option("Predictors whose numbers are only codes.", (), advanced=True)
     max_bands: int | None = option(
         "Most bands in one item: 4, or the old instrument's.", None, advanced=True, ge=2, le=12

@@ -14,6 +14,7 @@ from fairweigh.studies.build.categories import OLD_CATEGORY
 from fairweigh.studies.build.confirmation import validation_section, validation_story
 from fairweigh.studies.build.findings import Tables, findings, held_out, shown, three
 from fairweigh.studies.build.options import BuildOptions
+from fairweigh.studies.build.proxies import CLOSE_PROXY, NEAR_COPY
 from fairweigh.studies.grouping import where
 from fairweigh.studies.story import Story
 
@@ -123,7 +124,10 @@ def _scale(tables: Tables, options: BuildOptions) -> Iterator[Block]:
         "Group column": label("by", style=options.label),
     }
     columns |= {"Group": label("group"), "AUC": interval()}
-    caption = "How well each item alone tells one group from everyone else. From 0.70 it is called a close stand-in."
+    caption = (
+        f"How well each item alone tells one group from everyone else. From {CLOSE_PROXY:.2f} it is called a close "
+        f"stand-in. From {NEAR_COPY:.2f} it is a near copy, and is kept off the scale unless it was allowed."
+    )
     yield table("Items that may stand in for a group", tables["proxies"], columns, caption=caption, detail=True)
 
 

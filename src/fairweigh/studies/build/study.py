@@ -15,11 +15,12 @@ from fairweigh.report.masking import OPEN, Disclosure, Follow
 from fairweigh.studies.build.built import BuiltScale, instrument_of, items_table
 from fairweigh.studies.build.cases import Cases, Sample, read_cases
 from fairweigh.studies.build.categories import categories_of, category_of, category_table, change_tables
-from fairweigh.studies.build.checks import item_notes, proxy_table, stability_table
 from fairweigh.studies.build.confirmation import TEST, validation_options
 from fairweigh.studies.build.fitting import fit_scale, threshold_of
 from fairweigh.studies.build.options import BuildOptions
+from fairweigh.studies.build.proxies import as_adopted, proxy_notes, proxy_table
 from fairweigh.studies.build.rivals import performance_table, rival_models
+from fairweigh.studies.build.stability import stability_table
 from fairweigh.studies.build.story import tell
 from fairweigh.studies.build.variants import frontier_tables, group_sizes, revision_tables
 from fairweigh.studies.catalog import study_named
@@ -31,13 +32,14 @@ from fairweigh.studies.study import Analysis, Study
 def analyze(data: Data, options: BuildOptions) -> Analysis:
     source = options.open(data)
     cases = read_cases(source, options)
-    fit, notes = fit_scale(cases, options)
+    proxies = proxy_table(cases, options)
+    fit, notes = fit_scale(cases, proxies.filter("left_out")["item"], options)
     scale, tables, frontier_notes = frontier_tables(cases, fit, options)
     starts = categories_of(scale, cases, options)
     threshold = threshold_of(scale.score(cases.development.codes), cases.development, options)
     models = rival_models(cases, fit, scale, options)
     tables |= {"rows": cases.rows, "groups": group_sizes(cases.validation)}
-    tables["proxies"] = proxy_table(cases, fit, scale, options)
+    tables["proxies"] = as_adopted(proxies, cases, scale)
     if cases.old:
         tables |= revision_tables(cases, fit, scale, options)
     if options.refits and options.method != "keep":
@@ -68,7 +70,7 @@ def analyze(data: Data, options: BuildOptions) -> Analysis:
     verdicts = _verdicts(tables["performance"], last, len(starts), options)
     instrument = instrument_of(scale, starts, cases, options, _checked(tables["performance"], verdicts, options))
     tables["items"] = items_table(instrument)
-    notes = [*verdicts, *notes, *item_notes(cases, scale, tables["proxies"], options), *frontier_notes]
+    notes = [*verdicts, *notes, *_caveats(cases, scale), *proxy_notes(tables["proxies"], options), *frontier_notes]
     validation = None
     if options.confirm:
         validation = _validated(scale, starts, threshold, samples["test"], cases, options)
@@ -84,6 +86,11 @@ def _samples_table(samples: dict[str, Sample]) -> pl.DataFrame:
         for name, one in samples.items()
     ]
     return pl.DataFrame(rows, ["sample", "n", "people", "rate"], orient="row")
+
+
+def _caveats(cases: Cases, adopted: Scale) -> list[Note]:
+    found = filter(None, (cases.candidates[item].caveat for item in adopted.items))
+    return [Note(code, text, int(rows.sum())) for code, text, rows in found]
 
 
 def _verdicts(performance: pl.DataFrame, sample: str, cuts: int, options: BuildOptions) -> list[Note]:
