@@ -186,3 +186,49 @@ def test_every_real_file_is_described_or_refused_with_a_cause(real_data):
             with pytest.raises(InputError, match="--sheet"):
                 Source(path)
         assert overview(Source(path, sheet="numeric_coercion" if "type-me" in path.name else None))
+
+
+@pytest.mark.parametrize(("values", "event"), [([1, 2], "1"), (["F", "A"], "f"), (["T", "C"], "T")])
+def test_an_event_label_that_also_means_yes_or_no(values, event):
+    assert column(*values).events("x", event).to_list() == [True, False]
+
+
+@pytest.mark.parametrize("event", ["Faild", "no", "false", ["0", "1"]])
+def test_an_event_that_cannot_be_meant_is_refused(event):
+    with pytest.raises(InputError) as caught:
+        column(0, 1, value_labels={"x": {"0": "Failed", "1": "Came"}}).events("x", event)
+    assert caught.value.option == "event"
+
+
+def test_an_event_label_may_belong_to_another_column():
+    table = Source(pl.DataFrame({"a": [0, 1], "b": ["Failed", "Came"]}))
+    assert table.events("a", "Failed", others=["b"]).to_list() == [False, True]
+
+
+def test_single_precision_numbers_are_the_numbers_typed(tmp_path):
+    frame = pd.DataFrame({"x": pd.array([0.7, 0.1], dtype="float32")})
+    frame.to_stata(tmp_path / "a.dta", write_index=False)
+    assert [Source(data).numbers("x").to_list() for data in (frame, tmp_path / "a.dta")] == [[0.7, 0.1]] * 2
+
+
+def test_nullable_and_decimal_types():
+    frame = pd.DataFrame({"id": pd.array([2**53, 2**53 + 1, None]), "flag": pd.array([True, False, None])})
+    assert Source(frame).ids("id").drop_nulls().n_unique() == 2
+    assert Source(frame).numbers("flag").to_list() == [1, 0, None]
+    decimals = Source(pl.DataFrame({"x": ["10", "2.5", "1.05"]}).cast(pl.Decimal(6, 3)))
+    assert decimals.text("x").to_list() == ["10", "2.5", "1.05"]
+
+
+def test_a_missing_value_named_by_its_label_is_no_number():
+    assert column(1, 9, missing=["Unknown"], value_labels={"x": {"9": "Unknown"}}).numbers("x").to_list() == [1, None]
+
+
+def test_a_spreadsheets_numbers_ignore_the_decimal_mark(tmp_path):
+    pl.DataFrame({"x": [1.234, 2.0]}).write_excel(tmp_path / "a.xlsx")
+    assert Source(tmp_path / "a.xlsx", decimal=",").numbers("x").to_list() == [1.234, 2]
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_is_never_a_pattern(name):
+    with pytest.raises(InputError, match="Rename it"):
+        Source(pl.DataFrame({name: [1], "ab": [2]}), [name]).numbers(name)

@@ -72,7 +72,7 @@ def _flag(field: Field, group: Group) -> inspect.Parameter:
     settings = Parameter(
         help=" ".join(filter(None, [field.help, *remarks])),
         group=group,
-        negative=None if field.default is True else (),
+        negative=None if field.kind == "flag" and field.default is not False else (),
         show_default=False,
         json_list=False,
     )

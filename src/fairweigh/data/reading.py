@@ -81,6 +81,8 @@ def _from_pandas(column: Any) -> pl.Series:
         column = column.dt.tz_localize(None)
     if column.dtype.kind == "M":
         return pl.Series(column.to_numpy("datetime64[us]"))
+    if column.dtype.kind in "biu" and column.hasnans:  # As floats, long ids would run together.
+        return pl.Series(column.to_numpy(object, na_value=None).tolist())
     if column.dtype.kind in "biuf" and column.to_numpy().dtype != object:
         return pl.Series(column.to_numpy(), nan_to_null=True)
     text = pl.Series(column.astype("string").to_numpy(object, na_value=None).tolist(), dtype=pl.String)
@@ -123,5 +125,7 @@ def _read_statistical(path: Path, wanted: Wanted) -> RawTable:
     kept = chosen(about.column_names, wanted, path.name)
     # Declared missing codes arrive as nulls.
     frame = read(path, usecols=kept, output_format="polars")[0] if kept else pl.DataFrame()
+    singles = [column for column in kept if about.readstat_variable_types[column] == "float"]  # Stata's default.
+    frame = frame.with_columns(frame[column].cast(pl.Float32) for column in singles if frame[column].dtype.is_float())
     labels = {column: label for column, label in about.column_names_to_labels.items() if label}
     return RawTable(frame, tuple(about.column_names), column_labels=labels, value_labels=about.variable_value_labels)

@@ -8,7 +8,7 @@ from typing import NoReturn
 import polars as pl
 
 from fairweigh.data import spellings
-from fairweigh.data.reading import Data, path_of, read_table
+from fairweigh.data.reading import EXCEL, Data, path_of, read_table
 from fairweigh.data.spellings import NO, NO_VALUE, YES, AmbiguousError, DateOrder, DecimalMark, as_text
 from fairweigh.data.table import Wanted, folded
 from fairweigh.errors import InputError, nearest, some
@@ -94,6 +94,8 @@ class Source:
 
     def raw(self, column: str) -> pl.Series:
         """The column as it was read."""
+        if column == "*" or (column.startswith("^") and column.endswith("$")):  # Polars takes these for patterns.
+            raise InputError(f'{self.name}: "{column}" cannot be used as a column\'s name. Rename it.', column=column)
         values = self.table.frame[self.find(column)].alias(column)
         if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
             raise InputError(f'{self.name}: column "{column}" holds {values.dtype}, not plain values.', column=column)
@@ -140,22 +142,26 @@ class Source:
             )
         return dates
 
-    def events(self, column: str, event: str | Sequence[str] = (), *, option: str = "event") -> pl.Series:
+    def events(
+        self, column: str, event: str | Sequence[str] = (), *, option: str = "event", others: Sequence[str] = ()
+    ) -> pl.Series:
         """True where the event happened. 0/1, true/false and yes/no need no `event`; other labels do.
 
-        `event` may list the labels of several columns. `option` is the option that the user names it with.
+        `event` may list labels of the `others` columns too. `option` is the option that the user names it with.
         """
-        named = [label.strip().lower() for label in ([event] if isinstance(event, str) else event)]
-        counts = self._counted(column, NO_VALUE).with_columns(
-            code=pl.col("text").str.to_lowercase().str.replace(r"^(\d)[.,]0+$", "$1")
-        )
-        labels = self._labeled(column, counts["text"]).str.to_lowercase() if self.labels(column) else counts["code"]
-        is_event = labels.is_in(named) | counts["code"].is_in(named)
-        by_label, by_code = _yes_or_no(labels), _yes_or_no(counts["code"])
+        named, counts = _lowered(event), self._answers(column)
+        labels, codes = counts["label"], counts["code"]
+        is_event = labels.is_in(named) | codes.is_in(named)
+        by_label, by_code = _yes_or_no(labels), _yes_or_no(codes)
         meaning = by_code if by_code.null_count() < by_label.null_count() else by_label
-        if is_event.any() and meaning.filter(is_event).null_count() == 0:
-            meaning = meaning == meaning.filter(is_event)[0]
-        elif is_event.any():
+        of_event = meaning.filter(is_event)
+        if of_event.drop_nulls().n_unique() > 1:
+            raise InputError(f'{self.name}: {option} names both answers of column "{column}". Name one.', option=option)
+        if not is_event.any():
+            self._check_unused(column, named, others, option)
+        elif not of_event.has_nulls() and (meaning != of_event[0]).any():
+            meaning = meaning == of_event[0]
+        else:
             # The commonest other label is "no event". A third could be either, and is refused.
             meaning = pl.select(
                 pl.when(is_event).then(True).when(labels == labels.filter(~is_event).first()).then(False)
@@ -167,6 +173,22 @@ class Source:
             fix = f"Name the value that counts with {flag}, and treat any third value as unknown with --missing."
             self.refuse(column, unfit, "must hold two values, such as 0 and 1 or yes and no", fix)
         return events
+
+    def released(self, column: str, event: Sequence[str], outcomes: Sequence[str]) -> pl.Series:
+        """True for the released. `event` may give their label, but one meant for the `outcomes` says nothing here."""
+        named = set(_lowered(event)) & self._held([column])
+        own = named - self._held(outcomes) - set(NO)
+        try:
+            return self.events(column, sorted(own))
+        except InputError as error:
+            if named == own:
+                raise
+            raise InputError(
+                f"{self.name}: the event {some(sorted(named - own), quote=True)} describes an outcome, so it does not "
+                f'say who in column "{column}" was released. Give that column\'s values the names yes and no, as in '
+                f'--value-labels "{column}=1=yes".',
+                column=column,
+            ) from error
 
     def categories(self, column: str, *, most: int = MAX_LEVELS) -> pl.Series:
         """An Enum of the labels present, in the order of their codes. Spellings that differ in case are one."""
@@ -216,20 +238,49 @@ class Source:
         )
         raise InputError(f'{self.name}: column "{column}" {need}, but {found}. {fix}', column=column)
 
+    def _answers(self, column: str) -> pl.DataFrame:
+        """The counted values, each with its `code` and `label` in lower case."""
+        counts = self._counted(column, NO_VALUE)
+        codes = counts["text"].str.to_lowercase().str.replace(r"^(\d)[.,]0+$", "$1")
+        labels = self._labeled(column, counts["text"]).str.to_lowercase() if self.labels(column) else codes
+        return counts.with_columns(code=codes, label=labels)
+
+    def _held(self, columns: Sequence[str]) -> set[str]:
+        return {
+            one for column in columns for row in self._answers(column).select("code", "label").rows() for one in row
+        }
+
+    def _check_unused(self, column: str, named: Sequence[str], others: Sequence[str], option: str) -> None:
+        """Refuse labels that the column lacks, unless they mean yes or are plainly for the other columns."""
+        labels = set(named)
+        if not labels or labels & set(YES) or (not labels & set(NO) and labels & self._held(others)):
+            return
+        if held := self._answers(column)["label"].to_list():
+            raise InputError(
+                f'{self.name}: {option} is {some(named, quote=True)}, which column "{column}" does not hold. '
+                f"{nearest(named[0], held)}",
+                option=option,
+            )
+
     def _read_numbers(self, column: str) -> tuple[pl.Series, pl.Series]:
         """The numbers, and which rows hold something else."""
         values = self.raw(column)
         commas_likely = self.table.separator == ";" and self._decimal != "."
-        if values.dtype.is_numeric() or values.dtype == pl.Boolean:
+        # A spreadsheet's own numbers arrive with a point, whatever mark its author sees.
+        in_sheet = self.path is not None and self.path.suffix.lower() in EXCEL
+        if values.dtype == pl.Float32:  # Widened directly, 0.7 would fall short of a threshold of 0.7.
+            numbers = values.cast(pl.String).cast(pl.Float64).fill_nan(None)
+        elif values.dtype.is_numeric() or values.dtype == pl.Boolean:
             numbers = values.cast(pl.Float64).fill_nan(None)
         elif (
             values.dtype != pl.String
             or commas_likely
-            or self._decimal == ","
+            or (self._decimal == "," and not in_sheet)
             or (numbers := values.cast(pl.Float64, strict=False).fill_nan(None)).count() < values.count()
         ):
             numbers = self._spelled_numbers(column, commas_likely)
-        codes = pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+        unknown = [code for code, label in self.labels(column).items() if label.strip().lower() in self._missing]
+        codes = pl.Series([*self._missing, *unknown], dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
         declared = numbers.is_in(codes.implode()).fill_null(False)
         numbers = numbers.set(declared | numbers.is_infinite().fill_null(False), None)
         return numbers, self._unfit(column, numbers) & ~declared
@@ -291,6 +342,10 @@ def levels_of(categories: pl.Series) -> list[str]:
     """An Enum's labels, in order."""
     assert isinstance(categories.dtype, pl.Enum)
     return categories.dtype.categories.to_list()
+
+
+def _lowered(labels: str | Sequence[str]) -> list[str]:
+    return [label.strip().lower() for label in ([labels] if isinstance(labels, str) else labels)]
 
 
 def _yes_or_no(text: pl.Series) -> pl.Series:

@@ -92,6 +92,8 @@ def _parsed(text: pl.Series, *layouts: str) -> pl.Series:
 def as_text(values: pl.Series) -> pl.Series:
     """Values as a person would type them, so that 1.0 from SPSS and 1 from a CSV are one label."""
     text = (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String).str.strip_chars(_PADDING)
+    if values.dtype.is_decimal():
+        text = text.str.replace(r"(\.\d+?)0+$", "$1")
     if text.str.ends_with(".0").any():
         text = text.str.replace(r"^(-?\d+)\.0$", "$1")
     return text.set(text.eq_missing(""), None)

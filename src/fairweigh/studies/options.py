@@ -1,7 +1,7 @@
 """Options are declared once, here and in each study's `options.py`. Flags, keys and forms derive from them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import pydantic
@@ -20,11 +20,12 @@ def one_or_several(value: Any) -> Any:
     """Lets an option that takes several values take one as well."""
     if value is None:
         return ()
-    return (value,) if isinstance(value, str | int | float) else value
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
 def _typed(value: Any) -> Any:
     """A label given as 1, 1.0 or True, as it is written in a file."""
+    value = value.item() if getattr(value, "shape", None) == () else value  # One of NumPy's numbers.
     return str(value).lower().removesuffix(".0") if isinstance(value, int | float) else value
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -213,3 +214,21 @@ def test_every_option_at_once_makes_a_report(rows, min_cell):
     assert "None" not in repr(result)
     for name in [name for name in result.figures if not name.endswith("new_arrest")][:: 1 if rows == 40 else 4]:
         assert result.figures[name].axes
+
+
+def test_the_outcomes_event_does_not_say_who_was_released():
+    data = {"y": [0, 1, 1, None], "s": [1, 2, 3, 4], "out": [1, 1, 1, 0]}
+    rates = validate(data, event=0, released="out").tables["base_rates"]
+    assert rates.select("n", "events").row(0) == (3, 1)
+    worded = validate({**data, "out": ["Out", "Out", "Out", "Held"]}, event="Out", released="out")
+    assert worded.tables["base_rates"].select("n", "events").row(0) == (3, 2)
+    coded = {**data, "y": [1, 2, 1, None], "out": [1, 1, 1, 2]}
+    with pytest.raises(fw.InputError, match="--value-labels"):
+        validate(coded, event=2, released="out")
+    named = validate(coded, event=2, released="out", value_labels={"out": {1: "yes", 2: "no"}})
+    assert named.tables["base_rates"].select("n", "events").row(0) == (3, 1)
+
+
+def test_numpy_numbers_as_options():
+    result = validate({"y": [1, 2, 1, 2], "s": [1, 2, 3, 4]}, event=np.int64(2), threshold=np.int64(4))
+    assert rates(result)["fnr"]["estimate"] == 0.5

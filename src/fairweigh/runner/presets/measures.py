@@ -131,9 +131,11 @@ def measure(data: Data, options: MeasureOptions, wanted: Sequence[Wanted]) -> An
 
 def _read(source: Source, options: MeasureOptions, roles: Sequence[str]) -> pl.DataFrame:
     columns: dict[str, Any] = {"row": source.row_numbers}
-    for role in ("fta", "new_charge", "released"):
-        if name := options.column_of(role):
-            columns[role] = source.events(name, options.event)
+    outcomes = {role: name for role in ("fta", "new_charge") if (name := options.column_of(role))}
+    others = [*outcomes.values(), *filter(None, [options.released])]
+    columns |= {role: source.events(name, options.event, others=others) for role, name in outcomes.items()}
+    if options.released:
+        columns["released"] = source.released(options.released, options.event, list(outcomes.values()))
     if options.person:
         columns["person"] = source.ids(options.person)
     if options.date:

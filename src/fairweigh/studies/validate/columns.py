@@ -9,6 +9,7 @@ from fairweigh.data.table import folded
 from fairweigh.errors import InputError, nearest, some
 from fairweigh.notes import Note
 from fairweigh.studies.catalog import study_named
+from fairweigh.studies.options import strings_in
 from fairweigh.studies.validate.options import ValidateOptions
 
 
@@ -86,13 +87,16 @@ def read_outcomes(source: Source, scores: list[Score], options: ValidateOptions,
             raise InputError("Name the outcome with --outcome: no column has the name of one.", option="outcome")
     columns = options.time * len(names) if len(options.time) == 1 else options.time
     times = {name: _days(source, column) for name, column in zip(names, columns, strict=False)}
-    outcomes = [Outcome(name, source.events(name, options.event), times.get(name)) for name in dict.fromkeys(names)]
+    recorded = list(dict.fromkeys([*names, *strings_in(options.any_of)]))
+    others = [*recorded, *filter(None, [options.released])]
+    happened = {name: source.events(name, options.event, others=others) for name in recorded}
+    outcomes = [Outcome(name, happened[name], times.get(name)) for name in dict.fromkeys(names)]
     for name, parts in options.combined_outcomes().items():
-        events = [source.events(part, options.event).alias(str(place)) for place, part in enumerate(parts)]
+        events = [happened[part].alias(str(place)) for place, part in enumerate(parts)]
         event = pl.select(pl.any_horizontal(events)).to_series()
         time = _days(source, options.time[0]) if len(options.time) == 1 else None
         if len(options.time) > 1 and set(parts) <= set(times):
-            ends = [times[part].alias(happened.name) for part, happened in zip(parts, events, strict=True)]
+            ends = [times[part].alias(one.name) for part, one in zip(parts, events, strict=True)]
             first_event = pl.min_horizontal(pl.when(one).then(end) for one, end in zip(events, ends, strict=True))
             time = pl.select(first_event.fill_null(pl.min_horizontal(ends))).to_series()
         if partly := int(pl.select(pl.any_horizontal(one.is_null() for one in events) & event).to_series().sum()):

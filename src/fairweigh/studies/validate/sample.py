@@ -149,6 +149,10 @@ def _outcome_columns(source: Source, outcomes: Sequence[Outcome], options: Valid
         columns[f"event/{outcome.name}"] = outcome.event
     if options.followed:
         columns["followed"] = source.numbers(options.followed)
+    if options.released:
+        combined = options.combined_outcomes()
+        recorded = [part for outcome in outcomes for part in combined.get(outcome.name, [outcome.name])]
+        columns["released"] = source.released(options.released, options.event, recorded)
     return columns
 
 
@@ -171,8 +175,6 @@ def _other_columns(source: Source, options: ValidateOptions) -> dict[str, pl.Ser
         columns |= {f"{role}/{name}": source.predictor(name) for name in names}
     if options.person:
         columns["person"] = source.ids(options.person)
-    if options.released:
-        columns["released"] = source.events(options.released, options.event)
     return columns
 
 
