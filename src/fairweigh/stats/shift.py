@@ -24,9 +24,13 @@ class OriginSlope:
     inflation: float  # Of the variance, from people who appear more than once.
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def interval(self, level: float) -> Interval:
-        """Taken on the log scale, since the slope is a ratio."""
-        return _ratio_interval(self.estimate, np.float64(self.se) / self.estimate, level)
+    def interval(self, level: float, training: "OriginSlope | None" = None) -> Interval:
+        """Taken on the log scale, since the slope is a ratio.
+
+        Given the slope in the sample that trained the model, it also allows for the luck of that sample.
+        """
+        luck = training.se / training.estimate if training and training.estimate else 0.0
+        return _ratio_interval(self.estimate, np.hypot(np.float64(self.se) / self.estimate, luck), level)
 
     def variance_at(self, slope: float) -> float:
         """The estimate's variance if this were the true slope; NaN where too few events would then be expected."""

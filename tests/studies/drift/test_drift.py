@@ -94,6 +94,14 @@ def test_overprediction_is_one_over_the_slope_less_one(paper):
     np.testing.assert_allclose(over["low"], 100 * (1 / slope["high"] - 1))
 
 
+def test_a_later_slopes_interval_adds_the_luck_of_the_training_sample(paper):
+    rows = overall(where(paper.tables["performance"], model="logistic (classic)", cohort=None))
+    reach = rows.select("metric", "sample", reach=(pl.col("high") / pl.col("estimate")).log())
+    (training, later), (same, as_fitted) = (where(reach, metric=name)["reach"] for name in ("slope", "slope_as_fitted"))
+    assert training == same
+    assert later == pytest.approx(np.hypot(training, as_fitted))
+
+
 def test_the_mix_and_the_change_in_risk_add_up(paper):
     parts = dict(
         where(paper.tables["sources"], predictors="classic", cohort="1995").select("source", "estimate").rows()

@@ -38,24 +38,16 @@ def test_the_slope_is_recovered_with_honest_coverage():
         risk = train_family("all", CLASSIC, cases, options).models[0].risk
         before, after = (origin_slope(risk[one.rows], cases.event[one.rows]) for one in (cases.training, cases.later))
         given, true = risk[cases.later.rows], people["true_risk"].to_numpy()[cases.frame["row"][cases.later.rows]]
-        slope, (ratio, p) = after.interval(0.95), slope_change(before, after, level=0.95)
+        slope, as_fitted = after.interval(0.95, before), after.interval(0.95)
         own = given @ true / (given @ given)
-        found.append(
-            [
-                after.estimate,
-                slope.low <= own <= slope.high,
-                ratio.low <= truth <= ratio.high,
-                slope.low <= truth <= slope.high,
-                p < 0.025,
-            ]
-        )
-    mean, model_covered, ratio_covered, truth_covered, power = np.mean(found, axis=0)
+        covered = [slope.low <= truth <= slope.high, as_fitted.low <= own <= as_fitted.high]
+        found.append([after.estimate, *covered, slope_change(before, after, level=0.95)[1] < 0.025])
+    mean, truth_covered, own_covered, power = np.mean(found, axis=0)
     print(
-        f"truth {truth:.3f}, mean {mean:.3f}, coverage {model_covered:.3f} {ratio_covered:.3f} "
-        f"{truth_covered:.3f}, power {power:.3f}"
+        f"truth {truth:.3f}, mean {mean:.3f}, coverage {truth_covered:.3f}, as fitted {own_covered:.3f}, power {power}"
     )
     assert mean == pytest.approx(truth, abs=0.02)
-    assert min(model_covered, ratio_covered) >= 0.95 - margin(runs)
+    assert min(truth_covered, own_covered) >= 0.95 - margin(runs)
     assert power > 0.9
 
 

@@ -102,13 +102,15 @@ class Lesson:
 class Model:
     """One method on one set of predictors, trained on the training cohorts.
 
-    `risk` is out of fold for training cases. `score` is what the AUC ranks by.
+    `risk` is out of fold for training cases. `score` is what the AUC ranks by. `learned_from` names the columns
+    whose weights were learned from the training cases, and is empty for a tool that states its own risks.
     """
 
     name: str
     method: Method | None  # None for a tool that is monitored.
     risk: np.ndarray
     score: np.ndarray
+    learned_from: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -142,5 +144,5 @@ def trained_risks(
 def train_family(name: str, terms: tuple[str, ...], cases: Cases, options: DriftOptions) -> Family:
     training = Sample(Profiles(cases.predictors, terms, cases.training.rows, options), cases.training.rows)
     risks = trained_risks(training, cases, options.methods(), options)
-    models = [Model(options.model_name(name, method), method, risk, risk) for method, risk in risks.items()]
+    models = [Model(options.model_name(name, method), method, risk, risk, terms) for method, risk in risks.items()]
     return Family(name, training, models)

@@ -33,7 +33,8 @@ def scored_model(cases: Cases, options: DriftOptions) -> tuple[Model, list[Note]
     fractions = bool(given.min() >= 0 and given.max() <= 1)
     if options.score_is == "risk" and not fractions:
         raise InputError(f'"{options.score}" holds values outside 0 to 1, so it is not a risk.', option="score_is")
-    if options.score_is == "risk" or (options.score_is is None and fractions and (baseline % 1).any()):
+    stated = options.score_is == "risk" or (options.score_is is None and fractions and (baseline % 1).any())
+    if stated:
         risk = (given if options.higher == "riskier" else 1 - given).clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)
         text = "Scores lie between 0 and 1, so they are read as the tool's own statement of each person's risk."
         notes.append(Note("score_is_risk", text))
@@ -52,7 +53,7 @@ def scored_model(cases: Cases, options: DriftOptions) -> tuple[Model, list[Note]
             "a higher score means, and which label is the event."
         )
         notes.append(Note("ranks_backward", text))
-    return Model(options.score, None, risk, score), notes
+    return Model(options.score, None, risk, score, () if stated else (options.score,)), notes
 
 
 def risk_categories(cases: Cases, options: DriftOptions) -> Grouping:

@@ -11,8 +11,8 @@ from fairweigh.stats.clusters import people_by_cell
 from fairweigh.stats.intervals import Interval
 from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.roc import auc, roc_curve, tally
-from fairweigh.stats.shift import origin_slope
-from fairweigh.studies.drift.cases import Cases, parts
+from fairweigh.stats.shift import OriginSlope, origin_slope
+from fairweigh.studies.drift.cases import LATER, Cases, parts
 from fairweigh.studies.drift.learners import Model
 from fairweigh.studies.drift.options import DriftOptions
 from fairweigh.studies.grouping import Grouping, stacked
@@ -39,23 +39,38 @@ def performance(models: list[Model], cases: Cases, options: DriftOptions) -> pl.
     rows = []
     for model in models:
         divisions = [*cases.groupings, top_quartile(model, cases)]
+        luck = _training_slopes(model, cases, divisions)
         for period in cases.periods:
             for keys, members in parts(period, divisions):
-                size = cases.size(members)
-                for metric, interval in _measures(model, cases, members, options.level).items():
+                size, training = cases.size(members), luck.get((keys["by"], keys["group"]), luck.get((None, None)))
+                training = training if period.sample == LATER else None
+                for metric, interval in _measures(model, cases, members, training, options.level).items():
                     rows.append({"model": model.name, **keys, "metric": metric, **size, **interval.row()})
     return records(rows)
 
 
+def _training_slopes(model: Model, cases: Cases, divisions: list[Grouping]) -> dict[tuple[Any, Any], OriginSlope]:
+    """The training slopes whose luck a model carries forward: everyone's, and that of each group it was fitted to."""
+    own = [one for one in divisions if model.learned_from and one.by in (None, PREDICTED_RISK, *model.learned_from)]
+    return {
+        (keys["by"], keys["group"]): origin_slope(model.risk[rows], cases.event[rows], cases.people(rows))
+        for keys, rows in parts(cases.training, own)
+    }
+
+
 @np.errstate(divide="ignore", invalid="ignore")
-def _measures(model: Model, cases: Cases, rows: np.ndarray, level: float) -> dict[str, Interval]:
+def _measures(
+    model: Model, cases: Cases, rows: np.ndarray, training: OriginSlope | None, level: float
+) -> dict[str, Interval]:
     risk, event, person = model.risk[rows], cases.event[rows], cases.people(rows)
-    slope = origin_slope(risk, event, person).interval(level)
+    fitted = origin_slope(risk, event, person)
+    slope = fitted.interval(level, training)
     return {
         "observed": rates_by_cell(event, np.zeros(len(rows), int), 1, person).interval(level),
         "expected": mean_interval(risk, person, level=level),
         "auc": auc(model.score[rows], event, person).interval(level),
         "slope": slope,
+        "slope_as_fitted": fitted.interval(level),
         "overprediction": Interval(*(100 * (1 / value - 1) for value in (slope.estimate, slope.high, slope.low))),
         **{
             _RENAMED.get(name, name): one

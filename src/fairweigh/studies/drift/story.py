@@ -87,7 +87,8 @@ def _shared(view: View) -> list[str]:
     methods = [
         "The calibration slope is the least-squares slope of the outcome on the predicted risk, through the origin. "
         f"Risks are too high by one over the slope, less one. Intervals are at the {view.level} level and go by "
-        f"{unit}. They describe {view.tool} as it was fitted."
+        f"{unit}. Where risks were learned from the {view.earlier} period, later slopes allow for the luck of "
+        "that sample too."
     ]
     if "remedies" in view.tables:
         refits = (
