@@ -13,7 +13,7 @@ def fold_numbers(
     """Each row's fold, with the people who had the true/false `event` dealt evenly among the folds."""
     unit, had_event = _units(event, person)
     with_event, without = int(had_event.sum()), np.count_nonzero(np.bincount(unit[~np.asarray(event, bool)]))
-    check_folds(with_event, without, folds)
+    check_folds(with_event, int(without), folds)
     return (_dealt(had_event, rng) % folds)[unit]
 
 
