@@ -70,7 +70,7 @@ def test_gradient_matches_differences_with_a_separated_column(simulate, stated_t
     x, y, person = simulate(60, 4, 0.6)
     x[:, 1] = np.isin(np.arange(len(y)), np.flatnonzero(~y)[:3])
     panel = panel_of((x - x.mean(axis=0)) / x.std(axis=0), y, person)
-    posterior = Posterior(Likelihood(panel, 25), Separation.find(panel), stated_tau)
+    posterior = Posterior(Likelihood(panel, 25), Separation.find(panel), 0.4, stated_tau)
     assert posterior.separation.columns.tolist() == [2]
     point = np.array([-0.5, 0.1, -1.2, -0.3])[: 3 if stated_tau else 4]
     steps = 0.005 * np.eye(len(point))

@@ -8,6 +8,7 @@ from scipy.stats import kstest
 from fairweigh.models import RandomProbit
 from fairweigh.models.probit import chains, marginal, mixture, mixture_kernels
 from fairweigh.models.probit.draws import ConvergenceWarning
+from fairweigh.models.probit.likelihood import Likelihood
 from fairweigh.models.probit.panel import Panel
 from fairweigh.stats.mcmc import mean_error
 
@@ -37,7 +38,7 @@ def test_default_and_gibbs_agree(simulate, people, rows, tau):
     data = simulate(people, rows, tau)
     default, gibbs = (
         RandomProbit().fit(*data),
-        RandomProbit(sampler="gibbs", draws=max(15_000, 400 * int(100 * tau**2))).fit(*data),
+        RandomProbit(sampler="gibbs", draws=15_000 if people * rows < 500 else 50_000).fit(*data),
     )
     print("largest gap", worst := gaps(chains_of(default), chains_of(gibbs)).max(), default.diagnostics_.method)
     assert worst < 3.5
@@ -74,6 +75,22 @@ def test_a_tiny_separated_sample_matches_weighted_draws_from_the_documented_prio
     odds /= odds.sum()
     error = np.hypot(np.sqrt(odds**2 @ (prior - odds @ prior) ** 2), mean_error(chains_of(model)))
     assert (abs(model.draws_.to_numpy().mean(axis=0) - odds @ prior) < 3.5 * error).all()
+
+
+@pytest.mark.parametrize("people", [800, pytest.param(1500, marks=pytest.mark.slow)])
+def test_the_left_tail_of_tau_is_not_cut_short(simulate, people):
+    """At this size the posterior is nearly normal, but not quite. The reference is heavy-tailed importance sampling."""
+    x, y, person = simulate(people, 4, 0.45)
+    model, rng = RandomProbit().fit(x, y, person), np.random.default_rng(1)
+    found = np.column_stack([model.fitted_.draws.coefficients, model.fitted_.draws.tau])
+    scores = rng.normal(size=(12_000, 4)) * np.sqrt(5 / rng.chisquare(5, (12_000, 1)))
+    points = found.mean(axis=0) + scores @ np.linalg.cholesky(np.cov(found.T)).T
+    design = np.column_stack([np.ones(len(x)), (x - x.mean(axis=0)) / x.std(axis=0)]).astype(np.float32)
+    logs = Likelihood(Panel.arrange(design, y, person), 7)(points[:, :3], points[:, 3])[0]
+    logs += 4.5 * np.log1p((scores**2).sum(axis=1) / 5) - points**2 @ [1 / 18, 1 / 18, 1 / 18, 1 / 2]
+    weights = np.exp(logs - logs.max()) * (points[:, 3] > 0)
+    low = np.quantile(points[:, 3], 0.025, weights=weights, method="inverted_cdf")
+    assert (found[:, 3] < low).mean() == pytest.approx(0.025, abs=0.008)
 
 
 def test_thinning_people_changes_nothing_beyond_monte_carlo_error(simulate):

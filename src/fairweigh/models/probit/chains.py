@@ -13,6 +13,7 @@ from fairweigh.stats.mcmc import pareto_k
 CHAINS = 4
 MOST_PARETO_K = 0.7
 LEAST_EFFICIENCY = 0.3  # The share of its draws that a sample must be worth.
+LEAST_INDEPENDENCE = 0.6  # Independent proposals that do worse are likely to be missing a tail.
 MOST_DOUBLINGS = 4
 SHORTEST_STEP = 0.06  # In posterior standard deviations. It bounds the work of a run that will fail anyway.
 
@@ -43,7 +44,7 @@ def independence(
         if step % (burn + length) and not bars[step] > weights[held[step - 1]]:
             held[step] = held[step - 1]
     chains = points[held].reshape(CHAINS, -1, dimensions)[:, burn:]
-    diagnostics = judge("independence", chains, LEAST_EFFICIENCY * draws)
+    diagnostics = judge("independence", chains, max(LEAST_EFFICIENCY, LEAST_INDEPENDENCE) * CHAINS * length)
     return (chains, replace(diagnostics, pareto_k=max(shape, -1.0))) if diagnostics.converged else None
 
 

@@ -159,7 +159,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
     def load(cls, path: FilePath) -> Self:
         """Read a model that `save` wrote."""
 
-        def restore(header: dict[str, Any], arrays: Arrays) -> Self:
+        def restore(header: dict[str, Any], arrays: Arrays) -> Any:
             model = cls(**fitting.Settings.model_validate(header["settings"]).model_dump())
             model._adopt(Fitted.restore(header, arrays), header["columns"])
             return model

@@ -9,7 +9,7 @@ from fairweigh.models.probit import chains
 from fairweigh.models.probit.draws import Diagnostics, Draws
 from fairweigh.models.probit.likelihood import LANES, Likelihood
 from fairweigh.models.probit.panel import Panel
-from fairweigh.models.probit.posterior import Normal, Posterior, first_guess, people_likelihood
+from fairweigh.models.probit.posterior import Normal, Posterior, first_guess, people_likelihood, softness_of
 from fairweigh.models.probit.separation import Separation
 
 NODES = (3, 5, 7, 11, 17, 25, 41, 71, 121, 201)
@@ -27,7 +27,7 @@ def sample(
     rows = max(FIRST_SAMPLE_ROWS, 150 * panel.design.shape[1]) if thin_people else len(panel.signs)
 
     def whole(rung: int) -> Posterior:
-        return Posterior(Likelihood(panel, NODES[rung]), separation, stated_tau)
+        return Posterior(Likelihood(panel, NODES[rung]), separation, softness_of(panel), stated_tau)
 
     rough, near = rough_fit(panel, separation, stated_tau, 2 * FIRST_SAMPLE_ROWS, rng)
     rung = _enough_nodes(rough, near.at(rng.standard_normal((LANES, len(near.center)))), 0)
@@ -77,7 +77,9 @@ def rough_fit(
     """The posterior as a weighted sample of people has it, and its normal approximation."""
     guess = first_guess(panel, separation, stated_tau)
     rows = max(rows, 100 * len(guess.center))
-    rough = Posterior(people_likelihood(panel, separation, guess, rows, NODES[2], rng), separation, stated_tau)
+    rough = Posterior(
+        people_likelihood(panel, separation, guess, rows, NODES[2], rng), separation, softness_of(panel), stated_tau
+    )
     return rough, rough.approximate(guess)
 
 

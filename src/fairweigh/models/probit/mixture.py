@@ -44,9 +44,9 @@ def sample(panel: Panel, *, components: int, draws: int, rng: np.random.Generato
 
 def watched(draws: Draws) -> np.ndarray:
     """The slopes, then the risk of a person with average predictors after 0 of 0, 0 of 3, 1 of 1 and 3 of 3 events."""
-    assert draws.atoms is not None
+    assert draws.atoms is not None and draws.weights is not None
     risks = ndtr(draws.coefficients[:, :1] + draws.atoms)
-    histories = [draws.weights * history for history in (1, (1 - risks) ** 3, risks, risks**3)]
+    histories = [draws.weights * history for history in (np.ones_like(risks), (1 - risks) ** 3, risks, risks**3)]
     predicted = [(history * risks).sum(axis=1) / history.sum(axis=1) for history in histories]
     return np.column_stack([draws.coefficients[:, 1:], *predicted])
 

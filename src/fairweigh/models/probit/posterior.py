@@ -1,8 +1,9 @@
 """The posterior of the coefficients and tau, in coordinates that make it nearly normal.
 
-A point is (b, log tau), where b = coefficients / sqrt(1 + tau^2) is what a probit without person effects would
-estimate, and so is almost independent of tau. Where tau is stated, a point is b alone. `Separation`
-restates any slope that is bounded on one side only.
+A point is (b, t). b = coefficients / sqrt(1 + tau^2) is what a probit without person effects would estimate, and so is
+almost independent of tau. t is log(1 + tau^2), stretched over the whole line close to zero; log tau would have a long
+left tail that independent proposals miss. Where tau is stated, a point is b alone. `Separation` restates any slope that
+is bounded on one side only.
 
 On a large file most people's log likelihoods are all but quadratic across the narrow posterior. `thinned` sums the
 quadratic part over everyone, once, and leaves only the remainder to a weighted sample of people (the difference
@@ -12,6 +13,7 @@ estimator of Quiroz, Kohn, Villani and Tran, 2019). The sampler checks the resul
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, ndtri
 
 from fairweigh.models.probit.likelihood import LANES, Likelihood
 from fairweigh.models.probit.panel import PRIOR_VARIANCE, Panel
@@ -59,13 +61,19 @@ class Posterior:
 
     likelihood: Likelihood
     separation: Separation
+    softness: float
     stated_tau: float | None = None
     correction: Quadratic | None = None
+
+    def _spread(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """log(1 + tau^2), which is the softplus of t, and its derivative."""
+        scaled = np.clip(points[..., -1], -80 * self.softness, 8) / self.softness
+        return self.softness * np.logaddexp(0, scaled), expit(scaled)
 
     def parameters(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and tau."""
         if self.stated_tau is None:
-            marginal, tau = points[..., :-1], np.exp(np.clip(points[..., -1], -40, 4))
+            marginal, tau = points[..., :-1], np.sqrt(np.expm1(self._spread(points)[0]))
         else:
             marginal, tau = points, np.full(points.shape[:-1], float(self.stated_tau))
         return self.separation(marginal)[0] * np.hypot(1, tau)[..., None], tau
@@ -81,10 +89,12 @@ class Posterior:
         by_slope = by_point[:, separated] - by_point[:, :1] * self.separation.usual
         by_point[:, separated] = by_slope * derivatives + bends
         if self.stated_tau is None:
-            terms, share = coefficients.shape[1], tau**2 / (1 + tau**2)
-            # Tau's prior, then the Jacobians of log tau and of b.
-            value += -(tau**2) / 2 + points[:, -1] + terms * np.log1p(tau**2) / 2
-            by_tau = tau * (gradient[:, -1] - tau) + 1 + share * (terms + (by_coefficient * coefficients).sum(axis=1))
+            spread, rise, terms = np.log1p(tau**2), self._spread(points)[1], coefficients.shape[1]
+            # Tau's prior, then the Jacobians of t and of b.
+            value += -(tau**2) / 2 + np.log(rise / tau) + spread + terms * spread / 2
+            by_spread = (gradient[:, -1] - tau - 1 / tau) * (1 + tau**2) / (2 * tau) + 1
+            by_spread += (terms + (by_coefficient * coefficients).sum(axis=1)) / 2
+            by_tau = rise * by_spread + (1 - rise) / self.softness
             by_point = np.column_stack([by_point, by_tau])
         if self.correction is not None:
             smooth, stretch = self._smooth(points)
@@ -93,12 +103,11 @@ class Posterior:
         return value, by_point
 
     def _smooth(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Points with tau^2 / (1 + tau^2) for log tau, in which the likelihood stays quadratic down to tau = 0."""
+        """Points with tau^2 / (1 + tau^2) for t, in which the likelihood stays quadratic down to tau = 0."""
         smooth, stretch = points.copy(), np.ones_like(points)
         if self.stated_tau is None:
-            tau = self.parameters(points)[1]
-            smooth[:, -1] = tau**2 / (1 + tau**2)
-            stretch[:, -1] = 2 * smooth[:, -1] * (1 - smooth[:, -1])
+            spread, rise = self._spread(points)
+            smooth[:, -1], stretch[:, -1] = -np.expm1(-spread), np.exp(-spread) * rise
         return smooth, stretch
 
     def thinned(self, sample: Likelihood, near: Normal) -> "Posterior":
@@ -116,7 +125,7 @@ class Posterior:
             curvatures, axes = np.linalg.eigh(-local.curvature)
             widths = np.maximum(abs(curvatures), 1e-2) ** -0.5
             step = (axes * widths) @ (local.slope @ axes * widths)
-            if self.stated_tau is None:  # Far below its mode the density is flat in log tau: do not leap there.
+            if self.stated_tau is None:  # Far below its mode the density is straight in t: do not leap there.
                 step /= max(1, abs(near.root[-1] @ step))
             tried = near.at(np.outer(lengths, step))
             best = np.argmax(np.nan_to_num(self(tried)[0], nan=-np.inf))
@@ -126,19 +135,22 @@ class Posterior:
         return near
 
 
+def softness_of(panel: Panel) -> float:
+    """About the posterior standard deviation of log(1 + tau^2): the stretch near zero is then no sharper than that."""
+    return 2 / np.sqrt(16 + len(panel.signs) - len(panel.sizes))
+
+
 def first_guess(panel: Panel, separation: Separation, stated_tau: float | None) -> Normal:
     """A start for Newton's method: no slopes, and the widths that a linear model would give."""
-    from scipy.special import ndtri
-
     terms = panel.design.shape[1]
     center, precision = np.zeros(terms + 1), np.eye(terms + 1) / PRIOR_VARIANCE
-    center[0], center[-1] = ndtri(((panel.signs > 0).sum() + 0.5) / (len(panel.signs) + 1)), np.log(0.5)
+    center[0], center[-1] = ndtri(((panel.signs > 0).sum() + 0.5) / (len(panel.signs) + 1)), 0.2
     for first in range(0, len(panel.signs), 8192):
         block = panel.design[first : first + 8192].astype(float)
         precision[:-1, :-1] += 0.4 * block.T @ block
     precision[separation.columns] = precision[:, separation.columns] = 0
     precision[separation.columns, separation.columns] = 1
-    precision[-1, -1] = 4 + 0.02 * (len(panel.signs) - len(panel.sizes))
+    precision[-1, -1] = softness_of(panel) ** -2
     kept = slice(None) if stated_tau is None else slice(-1)
     return Normal(center[kept], np.linalg.cholesky(np.linalg.inv(precision[kept, kept])))
 

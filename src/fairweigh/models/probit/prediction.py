@@ -54,7 +54,8 @@ def predict(
     def work(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows, found = wanted[places], (means[places], probits[places])
         past = histories.design, past_signs, histories.first[rows], histories.count[rows]
-        kernels.predict_risks(design[rows], own[rows], *past, *lanes[needs[places[0]]], levels, *found)
+        coefficients, tau, atoms, log_weights = lanes[needs[places[0]]]
+        kernels.predict_risks(design[rows], own[rows], *past, coefficients, tau, atoms, log_weights, levels, *found)
         return found
 
     blocks = [

@@ -65,7 +65,8 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
         **_what_ifs(float(records.events[records.train].mean()), float(fitted.draws.tau.mean()), options.level),
     }
     notes += checks.calibration_notes(tables["calibration"], options.level)
-    saved, fits = SavedModel(fitted, _about(records, options, notes)), {options.effects: fitted}
+    saved = SavedModel(fitted, _about(records, options, notes))
+    fits: dict[str, Fitted] = {options.effects: fitted}
     if options.compare and options.tau is None:
         other = "mixture" if options.effects == "normal" else "normal"
         fits[other] = _fit(records, options, other, None)

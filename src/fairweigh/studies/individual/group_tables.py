@@ -48,7 +48,7 @@ def _calibration(scheme: Scheme, cells: Cells) -> pl.DataFrame:
 def _grid(risks: Risks) -> np.ndarray:
     """Probits that span all but the faintest tails, so that a very rare category cannot stretch the grid."""
     low, high = np.quantile(risks.probits[:, 0], 0.002), np.quantile(risks.probits[:, -1], 0.998)
-    return np.linspace(*np.clip([low, high], [-6, -5.9], [5.9, 6]), GRID_POINTS)
+    return np.linspace(np.clip(low, -6, 5.9), np.clip(high, -5.9, 6), GRID_POINTS)
 
 
 def _cdf_blocks(risks: Risks, grid: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

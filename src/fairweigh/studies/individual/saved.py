@@ -39,7 +39,7 @@ class SavedModel:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        def restore(header: dict[str, Any], arrays: Arrays) -> Self:
+        def restore(header: dict[str, Any], arrays: Arrays) -> Any:
             return cls(Fitted.restore(header, arrays), About.model_validate(header["about"]))
 
         return load_archive(path, KIND, FORMAT, restore)
