@@ -91,3 +91,9 @@ def test_help_loads_nothing_heavy(arguments):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-probability"]])
+def test_a_flag_with_no_default_can_be_turned_off(capsys, flags):
+    main(["validate", "cases.csv", "--score", "risk", "--outcome", "fta", "--resamples", "0", *flags])
+    assert ("probability" in capsys.readouterr().out) == (not flags)

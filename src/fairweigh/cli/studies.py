@@ -77,7 +77,7 @@ def _flag(field: Field, group: Group) -> inspect.Parameter:
         json_list=False,
     )
     default = inspect.Parameter.empty if field.required else None
-    annotation = Annotated[kind if field.required else kind | None, settings]
+    annotation: Any = Annotated[kind if field.required else kind | None, settings]
     return inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
@@ -102,12 +102,13 @@ def _run(
     if name in ("score", "prepare"):  # Their rows are the point, so --out takes a table's name too.
         tables += [path for path in out if path.suffix.lower() in (".csv", ".parquet")]
     reports = [path for path in out if path not in tables or path == Path(cases or "")]
-    targets = [check_output(path, inputs).resolve() for path in (*reports, *tables, *filter(None, [model, problems]))]
+    row_files = [*tables, Path(problems)] if problems else tables
+    targets = [check_output(path, inputs).resolve() for path in reports + row_files + ([Path(model)] if model else [])]
     if len(set(targets)) < len(targets):
         raise InputError("Two outputs have the same name. Give each its own.", option="out")
     for path in reports:
         check_report_path(path)
-    for table in (*tables, *filter(None, [problems])):
+    for table in row_files:
         check_cases_suffix(table)
     with progress_bars():
         result = study_named(name).run(data, options)

@@ -102,10 +102,10 @@ def test_bands_do_not_split_ties():
     assert result.tables["by_band"]["n"].to_list() == [8, 2]
 
 
-def test_any_of_is_unknown_only_where_no_part_happened():
+def test_any_of_needs_every_part_whether_or_not_one_happened():
     data = {"a": [1, 0, 0, None, None], "b": [0, 0, 1, 1, 0], "s": [1, 2, 3, 4, 5]}
     result = validate(data, outcome=(), any_of=["a", "b"])
-    assert result.tables["base_rates"].select("outcome", "n", "events").row(0) == ("a or b", 4, 3)
+    assert result.tables["base_rates"].select("outcome", "n", "events").row(0) == ("a or b", 3, 2)
     assert "partly_blank" in codes(result)
 
 
@@ -232,3 +232,89 @@ def test_the_outcomes_event_does_not_say_who_was_released():
 def test_numpy_numbers_as_options():
     result = validate({"y": [1, 2, 1, 2], "s": [1, 2, 3, 4]}, event=np.int64(2), threshold=np.int64(4))
     assert rates(result)["fnr"]["estimate"] == 0.5
+
+
+def shifted_for_women(cases):
+    return simulate_cases(cases).with_columns(score=pl.col("score") + 4 * (pl.col("sex") == "Female"))
+
+
+def test_a_gap_is_still_stated_when_its_group_is_masked_to_cover_a_small_one():
+    data = shifted_for_women(4000).with_columns(sex=pl.when(pl.int_range(pl.len()) > 2).then("sex"))
+    result = validate(data, score="score", outcome="fta", by="sex")
+    gaps = result.report.tables["equal_score_gaps"]
+    assert gaps.select("group", "estimate", "summary").rows() == [
+        ("Female", None, "lower"),
+        ("(missing)", None, "untested"),
+    ]
+    assert "For “Female” against “Male”, the false positive rate is higher" in answers(result)
+    assert "For lack of cases, “(missing)” could not" in answers(result)
+
+
+def test_a_gap_at_a_later_threshold_is_in_the_findings():
+    said = answers(validate(shifted_for_women(4000), score="score", outcome="fta", by="sex", threshold=[0, 12]))
+    assert "false negatives (flagging 0 or higher)" in said
+    assert "When flagging 12 or higher, groups differ in false positives" in said
+
+
+def test_a_tiny_group_is_never_called_similar():
+    data = {"y": [0] * 103 + [1] * 20, "s": [1] * 103 + [2] * 20, "g": ["b"] * 3 + ["a"] * 120}
+    data["y"][50] = 1
+    gap = validate(data, by="g").tables["equal_score_gaps"].row(0, named=True)
+    assert -0.05 < gap["low"] < gap["high"] < 0.05
+    assert gap["verdict"] == "too few"
+
+
+def test_levels_by_group_name_the_group():
+    result = validate(simulate_cases(900), score="score", outcome="fta", category="category", by="sex")
+    (table,) = (one for one in result.report.blocks if getattr(one, "title", "").endswith("each level, by group"))
+    assert table.rows[0][:2] == ("sex: Female", "Low")
+
+
+def test_a_rare_item_is_masked():
+    rare = pl.int_range(pl.len()) < 3
+    data = simulate_cases(900).with_columns(rare=rare, charge=pl.when(rare).then(pl.lit("Arson")).otherwise("race"))
+    tables = validate(data, score="score", outcome="fta", items=["rare", "charge", "prior_fta"]).report.tables
+    for name in ("items", "item_prevalence"):
+        assert tables[name].filter("masked")["item"].to_list() == ["rare", "charge: Arson", "charge: Hispanic"]
+
+
+def test_a_case_observed_for_the_whole_window_counts_however_early_it_closed():
+    data = {"y": [1, 0, 0, 1], "days": [10, 12, None, 5], "could": [90, 90, 90, 6], "s": [1, 2, 3, 4], "out": [1] * 4}
+    result = validate(data, time="days", follow_up=30, followed="could", released="out")
+    assert result.tables["base_rates"].select("n", "events").row(0) == (3, 1)
+    assert result.tables["bounds"]["estimate"][0] == approx(1 / 3)
+    assert "short_follow_up" not in codes(result)
+
+
+def test_days_for_events_alone_are_refused():
+    with pytest.raises(fw.InputError, match="blank for every case without"):
+        validate({"y": [1, 0, 0], "days": [10, None, None], "s": [1, 2, 3]}, time="days")
+
+
+def test_whether_yes_is_more_restrictive_is_not_guessed():
+    data = {"y": [0, 1], "s": [1, 2], "advise_release": ["yes", "yes"], "release": ["yes", "no"]}
+    options = {"recommendation": "advise_release", "decision": "release"}
+    with pytest.raises(fw.InputError, match="--order"):
+        validate(data, **options)
+    assert where(validate(data, **options, order=["yes", "no"]).tables["decisions"], metric="up")["estimate"][0] == 0.5
+
+
+def test_sources_with_no_label_in_common_are_refused():
+    with pytest.raises(fw.InputError, match="share no label"):
+        validate({"y": [0, 1], "s": [1, 2], "a": ["Own", "Rent"], "b": ["O", "R"]}, agreement={"a": "b"})
+
+
+def test_the_findings_say_who_was_never_released():
+    data = {"y": [0, 1] * 30, "s": [1] * 40 + [5] * 20, "out": [1] * 40 + [0] * 20}
+    assert "Their average score was 5.00, against 1.00" in answers(validate(data, released="out"))
+    few = validate({**data, "out": [1] * 57 + [0] * 3}, released="out")
+    assert few.report.tables["detention_scores"]["masked"].all()
+
+
+def test_one_persons_many_cases_do_not_unmask_a_characteristic():
+    first = pl.int_range(pl.len()) < 15
+    data = simulate_cases(300).with_columns(
+        person=pl.when(first).then(0).otherwise("person"), origin=pl.when(first).then(pl.lit("Rare")).otherwise("race")
+    )
+    result = validate(data, score="score", outcome="fta", person="person", characteristics="origin")
+    assert where(result.report.tables["characteristics"], value="Rare")["masked"].all()

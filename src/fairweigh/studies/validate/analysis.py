@@ -40,6 +40,7 @@ def analyze(data: Data, options: ValidateOptions) -> Analysis:
     parts["agreement"] += items.agreements(sample, options)
     if options.released:
         parts["detention"] += exposure.detention(sample, options.level)
+        parts["detention_scores"] += exposure.detention_scores(sample, options.level)
         parts["masking_release"] += exposure.release_sides(sample, options.level)
     if options.decision:
         parts["decisions"] += exposure.departures(sample, options.level)
@@ -47,7 +48,7 @@ def analyze(data: Data, options: ValidateOptions) -> Analysis:
     tables |= {name: stacked(pieces) for name, pieces in parts.items() if pieces}
     tables |= discrimination.compare_scores(sample.pairs, options.level)
     if comparisons := {name: tables[name] for name in COMPARISONS if name in tables}:
-        tables |= fairness.with_verdicts(comparisons, options.level, options.margin)
+        tables |= fairness.with_verdicts(comparisons, options.level, options.margin, options.min_cell)
     tables.setdefault("errors", pl.DataFrame(schema=errors.SCHEMA))
     tables = {name: finite(table) for name, table in tables.items()}
     return Analysis(tables, [*notes, *cautions(sample, tables, options)], [source])
@@ -73,6 +74,7 @@ def _pair_parts(sample: Sample, options: ValidateOptions, pair: Pair) -> Parts:
     # Items that the user names belong to no score, and are checked once for each outcome.
     first = next(one for one in sample.pairs if one.outcome == pair.outcome).score == pair.score
     parts["items"] += items.item_associations(pair, first, level)
+    parts["masking_items"] += items.item_sides(pair, first)
     parts["item_prevalence"] += items.item_prevalence(pair, first, level)
     if f"time/{pair.outcome}" in pair.cases.frame.columns:
         parts["over_time"], parts["concordance"] = exposure.over_time(sample, pair, options)

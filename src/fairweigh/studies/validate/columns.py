@@ -93,21 +93,20 @@ def read_outcomes(source: Source, scores: list[Score], options: ValidateOptions,
     outcomes = [Outcome(name, happened[name], times.get(name)) for name in dict.fromkeys(names)]
     for name, parts in options.combined_outcomes().items():
         events = [happened[part].alias(str(place)) for place, part in enumerate(parts)]
-        event = pl.select(pl.any_horizontal(events)).to_series()
+        # Keeping a partly blank case only when it had an event would raise the rate.
+        blank = pl.any_horizontal(one.is_null() for one in events)
+        event = pl.select(pl.when(~blank).then(pl.any_horizontal(events))).to_series()
         time = _days(source, options.time[0]) if len(options.time) == 1 else None
         if len(options.time) > 1 and set(parts) <= set(times):
             ends = [times[part].alias(one.name) for part, one in zip(parts, events, strict=True)]
             first_event = pl.min_horizontal(pl.when(one).then(end) for one, end in zip(events, ends, strict=True))
-            time = pl.select(first_event.fill_null(pl.min_horizontal(ends))).to_series()
-        if partly := int(pl.select(pl.any_horizontal(one.is_null() for one in events) & event).to_series().sum()):
-            text = f'{{n}} cases count toward "{name}" on one recorded event, though another part is blank.'
-            notes.append(
-                Note(
-                    "partly_blank",
-                    f"{text} Cases with a blank part and no event are unknown, so its rate may run high.",
-                    partly,
-                )
+            time = pl.select(pl.when(event).then(first_event).otherwise(pl.min_horizontal(ends))).to_series()
+        if partly := pl.select((blank & pl.any_horizontal(events)).sum()).item():
+            text = (
+                f'{{n}} cases have an event in one part of "{name}" and a blank in another. Like every case with a '
+                "blank part, they are left out of that outcome."
             )
+            notes.append(Note("partly_blank", text, partly))
         outcomes.append(Outcome(name, event, time))
     return outcomes
 
@@ -145,8 +144,7 @@ def pairings(
 def read_ratings(source: Source, first: str, second: str, order: tuple[str, ...]) -> tuple[pl.Series, pl.Series, bool]:
     """Two columns as numbers on one scale, and whether that scale has an order."""
     columns = [
-        source.predictor(name, categorical=bool(order) and _is_in_order(source, name, order))
-        for name in (first, second)
+        source.predictor(name, categorical=bool(order) and is_in_order(source, name, order)) for name in (first, second)
     ]
     if all(column.dtype.is_numeric() for column in columns):
         return columns[0], columns[1], True
@@ -157,11 +155,16 @@ def read_ratings(source: Source, first: str, second: str, order: tuple[str, ...]
     if not ordered and set(present) & set(known):
         absent = some((label for label in present if label not in known), quote=True)
         raise InputError(f'order leaves out {absent}, which "{first}" or "{second}" holds.', option="order")
+    if not ordered and all(one.count() for one in labels) and not labels[0].is_in(labels[1].implode()).any():
+        held = (some(one.drop_nulls().unique().sort(), quote=True) for one in labels)
+        message = '"{}" ({}) and "{}" ({}) share no label. Give them the same ones with --value-labels.'
+        raise InputError(message.format(first, next(held), second, next(held)), column=second)
     places = {label: float(place) for place, label in enumerate(known if ordered else present)}
     return labels[0].replace_strict(places, default=None), labels[1].replace_strict(places, default=None), ordered
 
 
-def _is_in_order(source: Source, column: str, order: tuple[str, ...]) -> bool:
+def is_in_order(source: Source, column: str, order: tuple[str, ...]) -> bool:
+    """Whether the stated order speaks of this column's values."""
     return source.text(column).str.to_lowercase().is_in([label.lower() for label in order]).any()
 
 

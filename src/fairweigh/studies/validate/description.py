@@ -47,7 +47,7 @@ def means(cases: Cases, column: pl.Series, level: float) -> Iterator[dict[str, A
     for grouping in cases.groupings:
         for group, members in grouping.members():
             rows = members[~np.isnan(numbers[members])]
-            row = {"by": grouping.by, "group": group, "n": len(rows)}
+            row: dict[str, Any] = {"by": grouping.by, "group": group, "n": len(rows)}
             if len(values := numbers[rows]):
                 spread = {"sd": values.std(ddof=1) if len(rows) > 1 else np.nan, "median": np.median(values)}
                 row |= mean_interval(values, cases.people(rows), level=level).row() | spread
@@ -59,8 +59,9 @@ def _characteristic(cases: Cases, name: str, column: pl.Series, level: float) ->
     if column.dtype.is_numeric():
         return keyed(stacked(means(cases, column, level)), column=name, value=None)
     values = Grouping.of("value", column)
-    parts = [
-        keyed(rates_table(cases, values.codes == code, level), value=value) for code, value in enumerate(values.groups)
-    ]
-    shares = stacked(parts).with_columns(n="events").drop("events", "people")
-    return keyed(shares, column=name)
+    parts = []
+    for code, value in enumerate(values.groups):
+        has = values.codes == code
+        people = [people_by_cell(one.codes[has], len(one), cases.people(has)) for one in cases.groupings]
+        parts.append(keyed(rates_table(cases, has, level).with_columns(people=np.concatenate(people)), value=value))
+    return keyed(stacked(parts).with_columns(n="events").drop("events"), column=name)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairweigh.stats.calibration import mean_interval
 from fairweigh.studies.grouping import stacked
 from fairweigh.studies.validate.cells import keyed, rates_table
 from fairweigh.studies.validate.options import ValidateOptions
@@ -66,6 +67,18 @@ def detention(sample: Sample, level: float) -> Iterator[pl.DataFrame]:
     for score in dict.fromkeys(pair.score for pair in sample.pairs):
         table = _by_category_too(cases, held, score, level)
         yield keyed(table, score=score)
+
+
+def detention_scores(sample: Sample, level: float) -> Iterator[dict[str, Any]]:
+    """The mean score of the held, and of the released."""
+    cases = sample.assessed
+    held = ~cases.frame["released"].to_numpy()
+    for score, sign in {pair.score: pair.sign for pair in sample.pairs}.items():
+        values = sign * cases.frame[f"risk/{score}"].to_numpy()
+        for side in np.unique(held)[::-1]:
+            rows = np.flatnonzero(held == side)
+            mean = mean_interval(values[rows], cases.people(rows), level=level)
+            yield {"score": score, "held": bool(side), "n": len(rows), **mean.row()}
 
 
 def release_sides(sample: Sample, level: float) -> Iterator[pl.DataFrame]:

@@ -50,12 +50,16 @@ class Contrast:
         return [group for group in range(len(self.grouping)) if group != self.reference]
 
     def testable(self, *groups: int) -> bool:
-        return bool(self.classes[list(groups)].min() >= FEWEST)
+        return self.fewest(*groups) >= FEWEST
 
     def keys(self, group: int, reference: int | None = None) -> dict[str, Any]:
         names = self.grouping.groups
         against = names[self.reference if reference is None else reference]
         return {**self.pair.keys, "by": self.grouping.by, "group": names[group], "reference": against}
+
+    def fewest(self, *groups: int) -> int:
+        """The people in the smallest class of these groups."""
+        return int(self.classes[list(groups)].min())
 
 
 def auc_gaps(contrast: Contrast, aucs: GroupAucs) -> Iterator[dict[str, Any]]:
@@ -76,6 +80,7 @@ def auc_gaps(contrast: Contrast, aucs: GroupAucs) -> Iterator[dict[str, Any]]:
             **contrast.keys(a, b),
             **normal_interval(gap, se, level=contrast.level, within=(-1, 1)).row(),
             "z": gap / se,
+            "fewest": contrast.fewest(a, b),
             "p": p,
         }
 
@@ -111,6 +116,7 @@ def error_gaps(contrast: Contrast, threshold: float, rates: Mapping[str, Rates])
                 "metric": metric,
                 **gap.row(),
                 "p": float(p) if trusted else np.nan,
+                "fewest": int(one.people[both].min()),
             }
 
 
@@ -127,7 +133,8 @@ def equal_score_gaps(contrast: Contrast, counts: Tally) -> Iterator[dict[str, An
         gap, p = stratified_gap(
             pair.event[rows], codes[rows] == group, strata[rows], pair.cases.people(rows), level=contrast.level
         )
-        yield {**contrast.keys(group), **gap.row(), "p": p if contrast.testable(group, contrast.reference) else np.nan}
+        fewest = contrast.fewest(group, contrast.reference)
+        yield {**contrast.keys(group), **gap.row(), "p": p if fewest >= FEWEST else np.nan, "fewest": fewest}
 
 
 def three_step_models(contrast: Contrast) -> Iterator[dict[str, Any]]:
@@ -169,21 +176,35 @@ def three_step_models(contrast: Contrast) -> Iterator[dict[str, Any]]:
             }
 
 
-def with_verdicts(families: Mapping[str, pl.DataFrame], level: float, margin: float) -> dict[str, pl.DataFrame]:
+def with_verdicts(
+    families: Mapping[str, pl.DataFrame], level: float, margin: float, min_cell: int
+) -> dict[str, pl.DataFrame]:
     """Adjust all the tables' p-values as one family, and say what each comparison shows.
 
     "similar" needs the whole interval within the margin. "too few" means that a gap that matters is not ruled out.
+    `summary` is what may be said even of a masked row, as a large group's is when it covers for a small one.
     """
     adjusted = holm(np.concatenate([table["p"].to_numpy() for table in families.values()]))
     pieces = np.split(adjusted, np.cumsum([table.height for table in families.values()])[:-1])
     verdict = (
-        pl.when(pl.col("p_adjusted").fill_nan(None) < 1 - level)
+        pl.when(pl.col("fewest") < FEWEST)
+        .then(pl.lit("too few"))
+        .when(pl.col("p_adjusted").fill_nan(None) < 1 - level)
         .then(pl.lit("differs"))
         .when((pl.col("low").fill_nan(None) >= -margin) & (pl.col("high").fill_nan(None) <= margin))
         .then(pl.lit("similar"))
         .otherwise(pl.lit("too few"))
     )
+    summary = (
+        pl.when(pl.col("fewest") < max(FEWEST, min_cell))
+        .then(pl.lit("untested"))
+        .when(verdict != "differs")
+        .then(verdict)
+        .when(pl.col("estimate") > 0)
+        .then(pl.lit("higher"))
+        .otherwise(pl.lit("lower"))
+    )
     return {
-        name: table.with_columns(p_adjusted=piece).with_columns(verdict=verdict)
+        name: table.with_columns(p_adjusted=piece).with_columns(verdict=verdict, summary=summary).drop("fewest")
         for (name, table), piece in zip(families.items(), pieces, strict=True)
     }

@@ -9,6 +9,7 @@ import polars as pl
 from fairweigh.data.source import MISSING, levels_of
 from fairweigh.errors import InputError
 from fairweigh.stats.agreement import kappa
+from fairweigh.stats.clusters import count_people
 from fairweigh.stats.intervals import normal_interval, two_sided_p
 from fairweigh.stats.logistic import LogisticFit, fit_logistic
 from fairweigh.stats.rates import rates_by_cell
@@ -23,12 +24,14 @@ MOST_STEPS = 5  # An item with more distinct values, such as age, is described b
 MOST_RATINGS = 1000
 
 
+def _columns(pair: Pair, with_named: bool) -> dict[str, pl.Series]:
+    return pair.cases.part(f"item of {pair.score}") | (pair.cases.part("item") if with_named else {})
+
+
 def _numeric_items(pair: Pair, with_named: bool) -> dict[str, pl.Series]:
     """The scale's own items and the named ones. Each label of a text item is an item of its own."""
     items = {}
-    for name, column in (
-        pair.cases.part(f"item of {pair.score}") | (pair.cases.part("item") if with_named else {})
-    ).items():
+    for name, column in _columns(pair, with_named).items():
         if column.dtype.is_numeric():
             items[name] = column
         else:
@@ -37,6 +40,21 @@ def _numeric_items(pair: Pair, with_named: bool) -> dict[str, pl.Series]:
                 f"{name}: {label}": (known == label).cast(pl.Float64) for label in levels_of(column) if label != MISSING
             }
     return {name: column for name, column in items.items() if column.count()}
+
+
+def item_sides(pair: Pair, with_named: bool) -> Iterator[dict[str, Any]]:
+    """For masking: the cases with each label, or with and without the item. A rare one's odds tell their outcomes."""
+    for name, column in _columns(pair, with_named).items():
+        if not column.dtype.is_numeric():
+            sides = {f"{name}: {label}": column == label for label in levels_of(column)}
+        elif column.count() and column.n_unique() <= MOST_STEPS:
+            sides = {name: column > column.min(), f"{name}: lowest": column == column.min()}
+        else:
+            continue
+        for item, side in sides.items():
+            rows = side.fill_null(False).to_numpy()
+            counts = {"n": int(rows.sum()), "people": count_people(pair.cases.person, rows)}
+            yield {**pair.keys, "column": name, "item": item, **counts}
 
 
 def item_associations(pair: Pair, with_named: bool, level: float) -> Iterator[dict[str, Any]]:

@@ -19,6 +19,7 @@ from fairweigh.studies.grouping import Grouping, groupings
 from fairweigh.studies.validate.columns import (
     Outcome,
     Score,
+    is_in_order,
     ordered_by_score,
     pairings,
     read_outcomes,
@@ -140,15 +141,15 @@ def _score_columns(scores: Sequence[Score]) -> dict[str, pl.Series]:
 
 
 def _outcome_columns(source: Source, outcomes: Sequence[Outcome], options: ValidateOptions) -> dict[str, pl.Series]:
-    columns = {}
+    columns = {"followed": source.numbers(options.followed)} if options.followed else {}
+    followed = columns.get("followed")
     for outcome in outcomes:
         if outcome.time is not None:
-            columns |= {f"time/{outcome.name}": outcome.time, f"ever/{outcome.name}": outcome.event}
+            outcome = replace(outcome, time=(time := _time_at_risk(outcome.time, outcome, followed)))
+            columns |= {f"time/{outcome.name}": time, f"ever/{outcome.name}": outcome.event}
         if options.follow_up:
-            outcome = _within_window(outcome, options.follow_up)
+            outcome = _within_window(outcome, options.follow_up, followed)
         columns[f"event/{outcome.name}"] = outcome.event
-    if options.followed:
-        columns["followed"] = source.numbers(options.followed)
     if options.released:
         combined = options.combined_outcomes()
         recorded = [part for outcome in outcomes for part in combined.get(outcome.name, [outcome.name])]
@@ -156,13 +157,27 @@ def _outcome_columns(source: Source, outcomes: Sequence[Outcome], options: Valid
     return columns
 
 
-def _within_window(outcome: Outcome, days: float) -> Outcome:
-    """Unknown where follow-up ended inside the window with no event."""
+def _time_at_risk(time: pl.Series, outcome: Outcome, followed: pl.Series | None) -> pl.Series:
+    """Days to an event are often blank where there was none. Such a case was at risk while it was followed."""
+    without = (~outcome.event).fill_null(False)
+    if followed is not None:
+        return followed.zip_with(without & time.is_null(), time)
+    if without.any() and not time.filter(without).count():
+        raise InputError(
+            f'"{time.name}" is blank for every case without "{outcome.name}", so only cases with it would count. Fill '
+            "in the days for which they were followed, or name that column with --followed, beside --follow-up.",
+            option="time",
+        )
+    return time
+
+
+def _within_window(outcome: Outcome, days: float, followed: pl.Series | None) -> Outcome:
+    """Unknown where the case could not be observed for the whole window. Without `followed`, its time must tell."""
     if outcome.time is None:
         raise InputError(f'follow_up needs a time for "{outcome.name}": name its parts as outcomes too.', option="time")
     inside = outcome.event & (outcome.time <= days)
-    known = outcome.event.is_not_null() & (inside | (outcome.time >= days))
-    return replace(outcome, event=pl.select(pl.when(known).then(inside)).to_series())
+    observed = (inside | (outcome.time >= days)) if followed is None else (followed >= days)
+    return replace(outcome, event=pl.select(pl.when(outcome.event.is_not_null() & observed).then(inside)).to_series())
 
 
 def _other_columns(source: Source, options: ValidateOptions) -> dict[str, pl.Series]:
@@ -194,7 +209,9 @@ def _ratings(source: Source, options: ValidateOptions) -> tuple[dict[str, pl.Ser
         )
     if options.recommendation and options.decision:
         advised, decided, has_order = read_ratings(source, options.recommendation, options.decision, options.order)
-        if not has_order:
+        # A yes could mean release or detention.
+        is_yes_or_no = set(pl.concat([advised.alias(""), decided.alias("")]).drop_nulls().unique()) <= {0, 1}
+        if not has_order or (is_yes_or_no and not is_in_order(source, options.decision, options.order)):
             raise InputError("List the decisions from least to most restrictive with --order.", option="order")
         columns["departure"] = (decided - advised).sign()
     return columns, ordered

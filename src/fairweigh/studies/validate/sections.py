@@ -9,7 +9,8 @@ import polars as pl
 from fairweigh.report import words
 from fairweigh.report.blocks import Block, Chart, Heading, Text
 from fairweigh.report.tables import Cell, interval, label, side_by_side, table, value
-from fairweigh.studies.validate.findings import group_findings, predicts, rates_finding
+from fairweigh.studies.validate.findings import predicts, rates_finding
+from fairweigh.studies.validate.group_findings import group_findings
 from fairweigh.studies.validate.view import GAP, METRIC_NAMES, RATE, SHORT_NAMES, View, quoted, shown
 
 CASES = value("n", words.count)

@@ -139,6 +139,12 @@ def _release(views: Sequence[View]) -> Iterator[Block]:
         columns = {"Who": view.who_cell, "Cases": CASES, "Never released": RATE}
         yield table("Who was never released", view.table("detention"), columns)
         columns = {
+            "Score": label("score", style=view.options.label),
+            "Who": label("held", style=lambda held: "Never released" if held else "Released"),
+            "Mean": interval(),
+        }
+        yield table("Scores of those held and released", tables["detention_scores"], columns, detail=True)
+        columns = {
             **_names(view, tables["bounds"], "score", "outcome"),
             "Who": view.who_cell,
             "Among the released": value("estimate", words.percent),

@@ -23,6 +23,7 @@ def _comparison(*keys: str, follows: tuple[Follow, ...]) -> Disclosure:
 _OF_GROUP = (Follow.same("groups", "by", "group"),)
 _OF_AUC = (Follow.same("auc", *GROUP),)
 _OF_BANDS = (Follow.same("by_band", *PAIR, "by"),)
+_OF_ITEM = (Follow.same("masking_items", *PAIR, "item"),)
 _OF_RELEASE = (Follow.same("masking_release", "score", "by", "group", "category"),)
 
 # `roc` and `by_score` have a row for each distinct score, however rare, and stay in Python.
@@ -35,7 +36,7 @@ DISCLOSURE = {
     "cv_auc": Disclosure(PAIR),
     "score_comparisons": Disclosure(("outcome", "first", "second")),
     "score_tests": Disclosure(("outcome",)),
-    "auc_gaps": _comparison(follows=_both_groups("auc")),
+    "auc_gaps": _comparison("summary", follows=_both_groups("auc")),
     "auc_tests": Disclosure((*PAIR, "by"), count=None),
     "by_band": Disclosure((*GROUP, "band"), splits=("band",)),
     "by_category": Disclosure((*GROUP, "category"), splits=("category",)),
@@ -61,11 +62,12 @@ DISCLOSURE = {
         follows=(Follow.same("masking_sides", *GROUP, "threshold"),),
     ),
     "cv_errors": Disclosure((*GROUP, "metric"), follows=(Follow.same("masking_sides", *GROUP),)),
-    "error_gaps": _comparison("threshold", "metric", follows=_both_groups("masking_sides", "threshold")),
-    "equal_score_gaps": _comparison(follows=_both_groups("auc")),
+    "error_gaps": _comparison("threshold", "metric", "summary", follows=_both_groups("masking_sides", "threshold")),
+    "equal_score_gaps": _comparison("summary", follows=_both_groups("auc")),
     "models": _comparison("step", "term", follows=_both_groups("auc")),
-    "items": Disclosure((*PAIR, "item", "contrast")),
-    "item_prevalence": Disclosure((*GROUP, "item", "measure"), follows=_OF_AUC),
+    "masking_items": Disclosure((*PAIR, "column", "item"), splits=("item",), published=False),
+    "items": Disclosure((*PAIR, "item", "contrast"), follows=_OF_ITEM),
+    "item_prevalence": Disclosure((*GROUP, "item", "measure"), follows=(*_OF_AUC, *_OF_ITEM)),
     "agreement": Disclosure(("first", "second", "metric")),
     "over_time": Disclosure(
         (*PAIR, "category", "days", "landmark"), follows=(Follow.same("by_category", *PAIR, "by", "category"),)
@@ -73,6 +75,7 @@ DISCLOSURE = {
     "concordance": Disclosure(GROUP, follows=_OF_AUC),
     "masking_release": Disclosure(("score", "held", "by", "group", "category"), splits=("category",), published=False),
     "detention": Disclosure(("score", "by", "group", "category"), splits=("category",), follows=_OF_RELEASE),
+    "detention_scores": Disclosure(("score", "held"), count=None, follows=_OF_RELEASE),
     "bounds": Disclosure((*GROUP, "category"), splits=("category",), follows=_OF_RELEASE),
     "decisions": Disclosure(("metric", "by", "group"), follows=_OF_GROUP),
 }

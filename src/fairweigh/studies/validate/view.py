@@ -13,6 +13,7 @@ from fairweigh.report.tables import Cell, interval
 from fairweigh.studies.grouping import overall, where
 from fairweigh.studies.validate.options import ValidateOptions
 
+MOST_NAMED = 5  # Groups or steps that one sentence lists.
 METRIC_NAMES = {
     "fpr": "Flagged, of those without the outcome (false positive rate)",
     "fnr": "Not flagged, of those with the outcome (false negative rate)",
@@ -27,6 +28,7 @@ SHORT_NAMES = {
     "npv": "NPV",
     "flagged": "Flagged",
 }
+_VERDICT_OF = {"higher": "differs", "lower": "differs", "untested": "too few"}
 RATE = interval(words.percent)
 GAP = interval(partial(words.points, digits=1))
 
@@ -45,6 +47,8 @@ class View:
             return pl.DataFrame(schema={"by": pl.String, "estimate": pl.Float64, "masked": pl.Boolean})
         table = self.tables[name]
         keys = {key: value for key, value in (("score", self.score), ("outcome", self.outcome)) if key in table.columns}
+        if "summary" in table.columns:  # A gap between two large groups keeps its verdict where its figures are masked.
+            table = table.with_columns(pl.col("verdict").fill_null(pl.col("summary").replace(_VERDICT_OF)))
         return where(table, **keys, **values)
 
     def everyone(self, name: str, **values: Any) -> pl.DataFrame:
@@ -81,7 +85,7 @@ class View:
         return CROSSED.join(map(self.options.label, by.split(CROSSED)))
 
     def who(self, row: Mapping[str, Any]) -> str:
-        if row.get("category") is not None:
+        if row.get("category") is not None and row.get("by") is None:
             return f"Category {row['category']}"
         return "Everyone" if row.get("by") is None else f"{self.by_name(row['by'])}: {row['group']}"
 
