@@ -7,12 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from fairweigh.errors import InputError, nearest, refused
+from fairweigh.errors import InputError, nearest
 from fairweigh.files import FilePath, read_toml, write_whole
 from fairweigh.instruments.answers import blank_cell
-from fairweigh.instruments.model import FORMAT, KEYS, Instrument
+from fairweigh.instruments.model import FORMAT, KEYS, Instrument, parse_file
 from fairweigh.instruments.plan import Plan, make_plan
 
 _BUILTIN = Path(__file__).with_name("builtin")
@@ -64,14 +62,11 @@ def _builtin(path: Path) -> Plan:
 
 
 def _checked(content: Mapping[str, Any], where: str) -> Plan:
-    if isinstance(version := content.get("format"), int) and version > FORMAT:
-        raise InputError(f"{where} was written for a later fairweigh (format {version}). Upgrade to open it.")
+    instrument = parse_file(Instrument, content, where, newest=FORMAT, keys=KEYS, option="instrument")
     try:
-        plan = make_plan(Instrument.model_validate(content))
+        plan = make_plan(instrument)
         for cells in plan.questions.cells:
             blank_cell(cells)  # This also checks the spellings of the answers.
-    except ValidationError as error:
-        raise InputError(str(refused(error, where, KEYS)), option="instrument") from None
     except InputError as error:
         raise InputError(f"{where}: {error}", option="instrument") from None
     return plan

@@ -1,9 +1,11 @@
 """What an instrument file may say. `plan` checks that it hangs together; docs/formats/instrument.md is the guide."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from fairweigh.errors import InputError, refused
 
 FORMAT = 1
 LARGEST = 1e12
@@ -30,6 +32,21 @@ class Part(BaseModel):
     """Any table of an instrument file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+P = TypeVar("P", bound=Part)
+
+
+def parse_file(
+    kind: type[P], content: Mapping[str, Any], where: str, *, newest: int, keys: Sequence[str], option: str
+) -> P:
+    """What a file of a format up to `newest` holds. A misspelled key is refused with the nearest of `keys`."""
+    if isinstance(version := content.get("format"), int) and version > newest:
+        raise InputError(f"{where} was written for a later fairweigh (format {version}). Upgrade to open it.")
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise InputError(str(refused(error, where, keys)), option=option) from None
 
 
 class Match(Part):

@@ -320,3 +320,13 @@ def test_a_damaged_description_is_refused_or_usable(data):
         return
     assert result.report.blocks
     assert result.tables["rows"].filter(kind="used")["n"].item() == result.cases.height
+
+
+def test_case_ids_match_in_any_letter_case():
+    assert case(warrants=[("C", None, 150)])["fta"] is True
+
+
+def test_a_date_that_stands_for_none_can_be_declared_missing():
+    description = described(extra={"missing": "1/1/1900"})
+    description["court"]["file"] = description["court"]["file"].with_columns(disposed=pl.lit("1/1/1900"))
+    assert fw.prepare(description).cases["open"].to_list() == [True, True]

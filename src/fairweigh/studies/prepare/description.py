@@ -5,13 +5,13 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fairweigh.data.reading import path_of
 from fairweigh.data.spellings import DateOrder
-from fairweigh.errors import InputError, nearest, refused
+from fairweigh.errors import InputError, nearest
 from fairweigh.files import FilePath, read_toml
-from fairweigh.instruments.model import Name, Names, Part
+from fairweigh.instruments.model import Name, Names, Part, parse_file
 
 FORMAT = 1
 
@@ -283,12 +283,7 @@ def load_description(source: FilePath | Mapping[str, Any]) -> tuple[Description,
         content, where, folder = read_toml(path), path.name, path.parent
     else:
         raise InputError("prepare takes a .toml file that describes your tables, not a table itself.", option="data")
-    if isinstance(version := content.get("format"), int) and version > FORMAT:
-        raise InputError(f"{where} was written for a later fairweigh (format {version}). Upgrade to open it.")
-    try:
-        return Description.model_validate(content), folder
-    except ValidationError as error:
-        raise InputError(str(refused(error, where, _KEYS)), option="data") from None
+    return parse_file(Description, content, where, newest=FORMAT, keys=_KEYS, option="data"), folder
 
 
 def files_named(source: FilePath | Mapping[str, Any]) -> list[Path]:

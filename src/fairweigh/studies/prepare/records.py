@@ -131,6 +131,10 @@ class Reader:
         if not holders:
             return 0
         codes, values = number_ids(pl.concat(records.ids[key].alias("") for records, key in holders))
+        if kind == "case" and not (upper := values.str.to_uppercase()).equals(values):
+            # Each system types case numbers its own way. A person's id may be a hash, in which case matters.
+            merged, values = number_ids(upper)
+            codes = merged.take(codes)
         unknown = ["", *NO_VALUE, *(word.strip().lower() for word in self.description.missing)]
         short = (values.str.len_bytes() <= max(len(word.encode()) for word in unknown)).fill_null(True).arg_true()
         blank = short.filter(values.gather(short).str.to_lowercase().is_in(unknown).fill_null(True)).to_numpy()
