@@ -257,3 +257,9 @@ def test_bad_input_names_its_cause(small, options, message):
     )
     with pytest.raises(fw.InputError, match=message):
         build(data, **options)
+
+
+def test_a_case_with_a_blank_part_of_the_outcome_is_left_out_with_or_without_an_event(small):
+    data = small.with_columns(missed=pl.when(pl.int_range(pl.len()) >= 300).then(pl.col("rearrested")))
+    result = build(data, outcome=None, any_of=["rearrested", "missed"], predictors="age", confirm=False)
+    assert result.tables["rows"].filter(kind="dropped")["n"].sum() == 300

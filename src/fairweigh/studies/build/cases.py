@@ -139,7 +139,9 @@ def _columns(source: Source, options: BuildOptions, predictors: list[str], old: 
     events = pl.DataFrame(
         {name: source.events(name, options.event, others=options.outcomes) for name in options.outcomes}
     )
-    columns = {"event": events.select(pl.any_horizontal(pl.all())).to_series()}
+    # Keeping a partly blank case only when it had an event would raise the rate.
+    known = pl.all_horizontal(pl.all().is_not_null())
+    columns = {"event": events.select(pl.when(known).then(pl.any_horizontal(pl.all()))).to_series()}
     columns |= {f"predictor {n}": source.predictor(n, categorical=n in options.categorical) for n in predictors}
     columns |= {f"by {name}": source.groups(name) for name in sorted(options.by)}
     if options.person:

@@ -138,20 +138,25 @@ def _simplicity(aucs: Mapping[str, Row]) -> str:
     )
 
 
+def _gap(option: Row) -> str:
+    return words.counted(round(100 * option["gap"]), "percentage point")
+
+
 def _evenness(frontier: pl.DataFrame) -> str:
     chosen = frontier.filter("chosen").row(0, named=True)
     close = frontier.filter(pl.col("estimate") >= chosen["estimate"] - CLOSE)
     narrowest = close.sort("gap", "estimate", descending=[False, True]).row(0, named=True)
     text = (
         f"With {words.percent(chosen['flagged'])} of validation cases flagged, the widest gap between two groups' "
-        f"error rates is {100 * chosen['gap']:.0f} percentage points ({100 * chosen['gap_low']:.0f} to "
-        f"{100 * chosen['gap_high']:.0f}) under the adopted scale, option {chosen['option']}."
+        f"error rates is {_gap(chosen)} (it could be {100 * chosen['gap_low']:.0f} to "
+        f"{100 * chosen['gap_high']:.0f}) under the adopted scale, option {chosen['option']}. A small gap does not "
+        "show that a score means the same risk for every group."
     )
     among = f"Among the options that give up no more than {CLOSE} of AUC,"
     if narrowest["gap"] >= chosen["gap"] - 0.01:
         return f"{text} {among} none narrows it by even a point."
     return (
-        f"{text} {among} the narrowest gap is {100 * narrowest['gap']:.0f} points, under option {narrowest['option']} "
+        f"{text} {among} the narrowest gap is {_gap(narrowest)}, under option {narrowest['option']} "
         f"(AUC {three(narrowest['estimate'])} against {three(chosen['estimate'])}). The best of many options tends to "
         "look better than it is. Which trade to make is a question of policy."
     )

@@ -58,6 +58,7 @@ def _summaries(tables: Tables, scales: Sequence[Row]) -> Iterator[str]:
             top = shown.sort("n", descending=True, maintain_order=True).row(0, named=True)
             kind, name = ("score", top["level"]) if top["category"] is None else ("category", f'"{top["level"]}"')
             among = " that can be shown" if rows["masked"].any() else ""
+            kind = f"settled {kind}" if (rows["level"] == OPEN).any() else kind
             yield f"Its commonest {kind}{among} is {name} ({words.percent(top['share'])} of rows)."
         for row in where(rows, level=OPEN, masked=False).iter_rows(named=True):
             yield f"Blanks leave it open for {words.counted(row['n'], 'row')}."
