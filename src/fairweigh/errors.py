@@ -41,6 +41,8 @@ def nearest(name: str, choices: Sequence[str]) -> str:
 def refused(error: "ValidationError", where: str, known: Sequence[str] = ()) -> InputError:
     """Restate what pydantic refused, each fault with its place. `known` holds the keys to suggest."""
     faults = error.errors(include_url=False)
+    # A list whose entries were refused is also called too short, which misleads.
+    faults = [fault for fault in faults if fault["type"] != "too_short"] or faults
     lines = []
     for fault in faults[:8]:
         place = ".".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])

@@ -69,10 +69,10 @@ def decode(content: bytes, name: FilePath) -> str:
     import charset_normalizer
 
     # The threshold is lifted because a table of codes can look like noise to the library.
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    if not matches:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
-    return str(match)
+    return str(min(matches, key=lambda match: match.encoding != "utf_8"))  # Valid UTF-8 is not an accident.
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:
