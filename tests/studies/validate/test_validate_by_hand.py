@@ -116,7 +116,11 @@ def test_a_blank_in_one_outcome_does_not_cost_another_its_rows():
 
 def test_follow_up_window():
     data = {"y": [1, 1, 1, 0, 0], "days": [10, 30, 31, 29, 30], "could": [20, 90, 90, 29, 30], "s": [1, 2, 3, 4, 5]}
-    result = validate(data, time="days", follow_up=30)
+    with pytest.raises(fw.InputError, match="--ended-early"):
+        validate(data, time="days", follow_up=30)
+    closed = validate(data, time="days", follow_up=30, ended_early="success")
+    assert closed.tables["base_rates"].select("n", "events").row(0) == (5, 2)
+    result = validate(data, time="days", follow_up=30, ended_early="drop")
     assert result.tables["base_rates"].select("n", "events").row(0) == (4, 2)
     assert where(result.tables["over_time"], days=30)["estimate"][0] == approx(1 - 4 / 5 * 2 / 3)
     assert "short_follow_up" in codes(result)
@@ -199,6 +203,7 @@ def test_every_option_at_once_makes_a_report(rows, min_cell):
         agreement={"prior_fta": "prior_fta_stated"},
         time="days",
         follow_up=90,
+        ended_early="drop",
         released="out",
         recommendation="advice",
         decision="ruling",

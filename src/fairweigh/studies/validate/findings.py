@@ -116,7 +116,7 @@ def rates_finding(view: View) -> Finding:
 def _over_time(view: View) -> Iterator[str]:
     """Without `followed`, the plain rates keep a short case only if it had the outcome."""
     days = view.options.follow_up
-    if not days or view.options.followed or view.table("over_time").is_empty():
+    if not days or view.options.followed or view.options.ended_early != "drop" or view.table("over_time").is_empty():
         return
     rates = [
         f"{percent(row['estimate'])} {'overall' if row['category'] is None else 'in ' + _category(row['category'])}"

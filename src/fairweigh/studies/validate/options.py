@@ -47,6 +47,11 @@ class ValidateOptions(Options):
     )
     follow_up: float | None = option("Count only events within this many days.", None, advanced=True, gt=0)
     followed: Column | None = option("Days for which each case could be observed, event or not.", None, advanced=True)
+    ended_early: Literal["success", "drop"] | None = option(
+        "Without followed: whether a case that ended inside the window with no event is a success, or is left out.",
+        None,
+        advanced=True,
+    )
     released: Column | None = option(
         "Whether the person was released. The others have no outcome.", None, advanced=True
     )

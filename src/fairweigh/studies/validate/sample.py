@@ -148,7 +148,7 @@ def _outcome_columns(source: Source, outcomes: Sequence[Outcome], options: Valid
             outcome = replace(outcome, time=(time := _time_at_risk(outcome.time, outcome, followed)))
             columns |= {f"time/{outcome.name}": time, f"ever/{outcome.name}": outcome.event}
         if options.follow_up:
-            outcome = _within_window(outcome, options.follow_up, followed)
+            outcome = _within_window(outcome, options.follow_up, followed, options.ended_early == "success")
         columns[f"event/{outcome.name}"] = outcome.event
     if options.released:
         combined = options.combined_outcomes()
@@ -171,12 +171,12 @@ def _time_at_risk(time: pl.Series, outcome: Outcome, followed: pl.Series | None)
     return time
 
 
-def _within_window(outcome: Outcome, days: float, followed: pl.Series | None) -> Outcome:
+def _within_window(outcome: Outcome, days: float, followed: pl.Series | None, ended_well: bool) -> Outcome:
     """Unknown where the case could not be observed for the whole window. Without `followed`, its time must tell."""
     if outcome.time is None:
         raise InputError(f'follow_up needs a time for "{outcome.name}": name its parts as outcomes too.', option="time")
     inside = outcome.event & (outcome.time <= days)
-    observed = (inside | (outcome.time >= days)) if followed is None else (followed >= days)
+    observed = (inside | (outcome.time >= (0 if ended_well else days))) if followed is None else (followed >= days)
     return replace(outcome, event=pl.select(pl.when(outcome.event.is_not_null() & observed).then(inside)).to_series())
 
 
@@ -233,6 +233,16 @@ def _drop_unobserved(rows: Rows, outcomes: Sequence[Outcome], options: ValidateO
             for one in outcomes
         ]
         if short := rows.frame.select(pl.any_horizontal(cut_short).sum()).item():
+            if options.ended_early is None:
+                raise InputError(
+                    (
+                        f"{short:,} cases ended before {window} with no event, and how they count changes every rate. "
+                        "If they are over, as at a disposition, use --ended-early success. If their follow-up was "
+                        "cut short, name the days for which each case could be observed with --followed, or leave "
+                        "them out with --ended-early drop, which raises the plain rates."
+                    ),
+                    option="ended_early",
+                )
             text = (
                 f"{{n}} cases ended before {window} with no event, and are left out while equally short cases with an "
                 "event stay. That raises the plain rates; the rates over time at risk allow for it."
