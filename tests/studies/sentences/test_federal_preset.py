@@ -91,4 +91,5 @@ def test_justfair_adds_the_judges_and_the_papers_interactions(tmp_path):
     by_code = fw.case(model, {"XMINSOR": 9996, "XMAXSOR": 9996, "OFFGUIDE": 10, "DISTRICT": 42, "SENTTOT0": 470})
     by_name = {"xminsor": "life", "xmaxsor": "Life", "offguide": "drug trafficking", "district": "Texas, Western"}
     assert by_code.tables["case"].equals(fw.case(model, by_name | {"sentence": "life"}).tables["case"])
+    assert "9996" not in repr(fw.case(model, by_name))
     assert by_code.tables["case"]["sentence"][0] == 540

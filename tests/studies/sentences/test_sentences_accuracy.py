@@ -52,9 +52,17 @@ def test_no_disparity_is_found_where_there_is_none(real_data):
     """One test AUC has a standard error of 0.01, and is "significant" one time in twenty, so three are taken."""
     files = (resentenced(real_data("ussc_fy24.csv"), 0, seed) for seed in range(3))
     areas = pl.DataFrame([held_out(fw.sentences(file, **QUICK), "auc") for file in files])
-    print(areas)
+    print(areas.select("estimate", "baseline", "p").rows())
     assert areas["estimate"].mean() == pytest.approx(0.5, abs=0.02)
     assert (areas["p"] <= 0.05).sum() <= 1
+
+
+def test_false_findings_are_as_rare_as_stated(real_data):
+    files = (resentenced(real_data("ussc_fy24.csv"), 0, seed).sample(10_000, seed=seed) for seed in range(30))
+    areas = pl.DataFrame([held_out(fw.sentences(file, sweeps=100, alphas=()), "auc") for file in files])
+    print(areas["estimate"].mean(), areas["p"].sort().to_list())
+    assert areas["estimate"].mean() == pytest.approx(0.5, abs=0.01)
+    assert (areas["p"] <= 0.05).sum() <= 4  # More would happen by chance one time in sixty.
 
 
 def test_a_planted_disparity_is_found(real_data):

@@ -176,8 +176,8 @@ class Chain:
 
     def _update(self, forest: Forest, target: np.ndarray, weights: np.ndarray) -> float:
         rules = self.data.rules
-        trees = forest.splits, forest.values, forest.sizes
-        prior = forest is self.variance, forest.strengths, forest.scale, forest.chances
+        trees: tuple = forest.splits, forest.values, forest.sizes
+        prior: tuple = forest is self.variance, forest.strengths, forest.scale, forest.chances
         table = self.data.rows, rules.firsts, rules.runs
         return update_forest(*trees, *prior, *table, target, weights, self.work, self.state)
 

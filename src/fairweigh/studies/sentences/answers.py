@@ -97,10 +97,10 @@ def _category(model: SentenceModel, field: Field, text: str) -> str:
 def _number(model: SentenceModel, name: str, text: str) -> float | None:
     words: dict[str, float | None] = {
         **dict.fromkeys(UNKNOWN),
-        **({"life": codes.LIFE} if _takes_life(model, name) else {}),
+        **({"life": float(codes.LIFE)} if _takes_life(model, name) else {}),
     }
     if name in model.about.yes_no:
-        words |= dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
+        words |= dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0)
         if text.lower().removesuffix(".0") not in words:
             raise InputError(f'{name}: "{text}" is neither yes nor no.', option=name)
     return _parsed(name, text, words)
@@ -110,7 +110,7 @@ def _sentence(model: SentenceModel, name: str, text: str, coded: bool) -> float 
     cap = model.about.cap
     if text == "life" and not cap:
         raise InputError("This model has no cap to count a life sentence as. Give the months.", option=name)
-    months = _parsed(name, text, {**dict.fromkeys(UNKNOWN), "probation": 0, "life": cap})
+    months = _parsed(name, text, {**dict.fromkeys(UNKNOWN), "probation": 0.0, "life": cap})
     if months is not None and months < 0:
         raise InputError(f"{name}: a sentence cannot be negative.", option=name)
     return cap if coded and months == codes.LIFE_AS_MONTHS else months

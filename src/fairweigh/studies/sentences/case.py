@@ -162,7 +162,7 @@ def _placement(about: About, found: Assessment) -> Iterator[Finding]:
     yield Finding(
         "Is this sentence especially lengthy?",
         f"{verdict} A sentence of {subject} is longer than about {words.percent(found.share_shorter)} of like cases' "
-        f"sentences, and shorter than about {words.percent(found.share_longer)}.",
+        "sentences" + f", and shorter than about {words.percent(found.share_longer)}" * (found.share_longer > 0) + ".",
     )
 
 
@@ -211,7 +211,9 @@ def _comparable_table(about: About, comparable: pl.DataFrame) -> Table:
         _label(about, name).lower() if about.federal else _label(about, name) for name in about.comparable
     )
     rows = []
-    for title, row in zip((same, "The stratum of like cases"), comparable.iter_rows(named=True), strict=True):
+    for title, row in zip(
+        (same, "The pool of like cases behind the threshold"), comparable.iter_rows(named=True), strict=True
+    ):
         if row["n"] is None:
             rows.append((title, f"fewer than {about.min_cell}" if about.min_cell > 1 else "0", *[words.UNDEFINED] * 3))
         else:

@@ -94,7 +94,7 @@ def _risk(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
         f"everything else, the AUC is {baseline} (range {words.span(area, low='baseline_low', high='baseline_high')})."
     )
     if predicts(tables, options):
-        text = f"Not one that the recorded factors reveal. {shuffled} The actual AUC is higher than that can explain."
+        text = f"Not as far as these data can tell. {shuffled} The actual AUC is higher than that can explain."
     else:
         text = f"It could be, or it could be chance. {shuffled} The actual AUC is not clearly higher."
     yield Finding("Is that only an error in the thresholds?", f"{text} {OMITTED}")
@@ -116,7 +116,7 @@ def _who(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
     text = "No group is flagged clearly more often than its mix of cases would lead one to expect."
     if told:
         text = (
-            "Within each factor, this group stands furthest above what its mix of cases would lead one to expect: "
+            "Within each factor, this group stands most clearly above what its mix of cases would lead one to expect: "
             f"{'; '.join(told)}. Each factor is taken alone, so the groups overlap."
         )
     yield Finding("Who is flagged most often?", text)
