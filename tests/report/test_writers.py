@@ -129,6 +129,16 @@ def test_excel_holds_each_table_as_numbers(result, written):
     assert not any(cell.data_type == "f" for sheet in book for row in sheet.iter_rows() for cell in row)
 
 
+def test_excel_splits_intervals_and_ranges_and_leaves_labels_alone():
+    rows = (("007", "−1.5 (−2.0 to +0.1)", "5% to 9%", "1,200"), ("12", "masked", "masked", "<0.001"))
+    table = Table("T", ("Label", "Gap", "Range", "N"), rows, (False, True, True, True))
+    sheet = openpyxl.load_workbook(io.BytesIO(render(Document("", "", (table,)), ".xlsx")))["Table 1"]
+    assert list(sheet.values)[3:5] == [
+        ("007", -1.5, -2, 0.1, 0.05, 0.09, 1200),
+        ("12", "masked", None, None, "masked", None, "<0.001"),
+    ]
+
+
 def test_excel_and_json_hold_the_unrounded_tables(result, written):
     book = openpyxl.load_workbook(io.BytesIO(written[".xlsx"]))
     for name, rows in json.loads(written[".json"])["tables"].items():
@@ -149,6 +159,13 @@ def test_the_pdf_has_contents_page_numbers_and_repeating_headers():
     assert re.search(rf"Last[ .]*{len(pages)}", pages[0])
     assert all(f"Page {n} of {len(pages)}" in page for n, page in enumerate(pages, start=1))
     assert all("Heading of the column" in page for page in pages if "row " in page)
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".docx"])
+def test_a_long_lesser_table_moves_to_an_appendix_and_keeps_its_number(suffix):
+    long = Table("Long", ("h",), tuple((f"row {n}",) for n in range(50)), (False,), detail=True)
+    text = text_of(render(Document("Title", "", (long, Table("Short", ("h",), (("x",),), (False,)))), suffix), suffix)
+    assert re.search(r"(?s)Table 1 is in the appendix.*Table 2\. Short.*Appendix.*Table 1\. Long.*row 49", text)
 
 
 def test_word_has_real_styles_tables_and_alt_text(result, written):

@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 import fairweigh as fw
@@ -38,3 +39,16 @@ def test_the_demo_runs_and_its_checklist_finds_every_answer(tmp_path, monkeypatc
     assert set(json.loads((folder / "report.json").read_text())["provenance"]["studies"]) >= set(QUESTIONS)
     checklist = fw.run(folder / "study.toml", out="again.json").report.blocks[-1]
     assert [number for number, _, status, _ in checklist.rows if status == "Missing"] == ["12d", "23a", "23b"]
+
+
+@pytest.mark.slow
+def test_every_study_of_the_demo_can_be_compared_across_sites(tmp_path):
+    path = write_demo(tmp_path)
+    for name in ("sentences.csv", "program.csv"):
+        table = pl.read_csv(tmp_path / name)
+        table.with_columns(county=pl.Series(["Alder", "Birch"] * (table.height // 2))).write_csv(tmp_path / name)
+    path.write_text(path.read_text().replace("# split =", "split =").replace("sweeps = 1000", "sweeps = 100"))
+    done = fw.run(path, out=tmp_path / "report.json")
+    compared = done.report.tables["sites.comparison"].drop_nulls(["site", "estimate"])
+    assert done.skipped == {}
+    assert set(compared["study"]) == set(QUESTIONS) - {"prepare", "score"} | {"nic"}

@@ -16,6 +16,7 @@ from fairweigh.report.layout import numbered, printable
 
 _NUMBER = r"[+−-]?(?:0|[1-9]\d{0,2}(?:,\d{3}){1,4}|[1-9]\d{0,14})(?:\.\d+)?%?"
 _INTERVAL = re.compile(rf"([<>]?{_NUMBER}) \((?:([<>]?{_NUMBER}) to ([<>]?{_NUMBER})|no interval)\)")
+_RANGE = re.compile(rf"([<>]?{_NUMBER}) to ([<>]?{_NUMBER})")
 _TEXT_WIDTH = 120  # Letters on a line of the first sheet.
 
 
@@ -122,23 +123,30 @@ def _worded(block: Block) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _table_sheet(book: _Book, table: Table, name: str) -> Any:
-    """An estimate and its two limits get a column each."""
     header: list[str] = []
     numeric: list[bool] = []
     columns: list[Sequence[Any]] = []
     for place, (heading, right) in enumerate(zip(table.header, table.numeric, strict=True)):
         texts = [row[place] for row in table.rows]
-        found = [_INTERVAL.fullmatch(text) if right else None for text in texts]
-        parts = [match.groups() if match else (text, None, None) for text, match in zip(texts, found, strict=True)]
-        headings = [heading, "Low", "High"] if any(found) else [heading]
-        header += headings
-        numeric += [right] * len(headings)
-        columns += [[_as_number(one[i]) if right else one[i] for one in parts] for i in range(len(headings))]
+        for part, values in _number_columns(heading, texts) if right else [(heading, texts)]:
+            header.append(part)
+            numeric.append(right)
+            columns.append(values)
     sheet = book.sheet(name)
     book.put(sheet, 0, 0, f"{name}. {table.title}", bold=True, font_size=13)
     book.grid(sheet, 2, header, list(zip(*columns, strict=True)), numeric)
     book.put(sheet, len(table.rows) + 4, 0, table.caption or None, font_color="#55606D")
     return sheet
+
+
+def _number_columns(heading: str, texts: Sequence[str]) -> list[tuple[str, Sequence[Any]]]:
+    """One column of the report as columns of numbers. An estimate and its two limits get one each."""
+    for pattern, headings in ((_INTERVAL, [heading, "Low", "High"]), (_RANGE, [f"{heading}: from", "To"])):
+        found = [pattern.fullmatch(text) for text in texts]
+        if any(found):
+            parts = [match.groups() if match else (text, None, None) for text, match in zip(texts, found, strict=True)]
+            return [(name, [_as_number(one[place]) for one in parts]) for place, name in enumerate(headings)]
+    return [(heading, [_as_number(text) for text in texts])]
 
 
 def _frame_sheet(book: _Book, frame: pl.DataFrame, name: str) -> Any:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairweigh.report.blocks import Block, Chart, Document, Heading, Table
+from fairweigh.report.blocks import Block, Chart, Document, Heading, Table, Text
 
 TEXT_WIDTH = 6.8 * 72  # Points between the margins of a letter page.
 LONGEST_WORD = 24  # A longer word may be broken anywhere.
+LONG_TABLE = 36  # Rows: about a page.
 _LETTER, _PADDING = 0.54, 9.0  # A letter's width as a share of the font's size, and a cell's padding in points.
 
 
@@ -27,6 +28,28 @@ def numbered(document: Document) -> Iterator[tuple[Block, str]]:
         kind = "Table" if isinstance(block, Table) else "Figure" if isinstance(block, Chart) else ""
         seen[kind] += 1
         yield block, f"{kind} {seen[kind]}" if kind else ""
+
+
+def paged(document: Document) -> list[tuple[Block, str]]:
+    """The numbered blocks in their order on paper, where a long table that a screen folds away is in an appendix."""
+    body: list[tuple[Block, str]] = []
+    appendix: list[tuple[Block, str]] = []
+    for block, name in numbered(document):
+        if isinstance(block, Table) and block.detail and len(block.rows) > LONG_TABLE:
+            appendix.append((block, name))
+            body.append((Text(f"{name} is in the appendix: {block.title}"), ""))
+        else:
+            body.append((block, name))
+    return [*body, (Heading("Appendix: long tables"), ""), *appendix] if appendix else body
+
+
+def leads_on(blocks: list[tuple[Block, str]], place: int) -> bool:
+    """Whether a block is the few words between a heading and what they introduce, and must stay with that."""
+    around = [block for block, _ in blocks[max(place - 1, 0) : place + 2]]
+    match around:
+        case [Heading(), Text(text), Heading() | Chart() | Table()]:
+            return len(text) < 500
+    return False
 
 
 def has_contents(document: Document) -> bool:

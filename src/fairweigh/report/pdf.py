@@ -10,17 +10,18 @@ import typst
 
 from fairweigh.notes import Note
 from fairweigh.report.blocks import Block, Chart, Document, Table
-from fairweigh.report.layout import LONGEST_WORD, fit, has_contents, numbered, printable
+from fairweigh.report.layout import LONGEST_WORD, fit, has_contents, leads_on, paged, printable
 from fairweigh.report.theme import image
 
 
 def render(document: Document) -> bytes:
+    blocks = paged(document)
     content = {
         "title": document.title,
         "subtitle": document.subtitle,
         "contents": has_contents(document),
         "longest_word": LONGEST_WORD,
-        "blocks": [_described(block, name) for block, name in numbered(document)],
+        "blocks": [_described(*one) | {"leads_on": leads_on(blocks, place)} for place, one in enumerate(blocks)],
     }
     template = files("fairweigh.report").joinpath("templates", "report.typ").read_bytes()
     # Matplotlib's fonts cover the symbols and alphabets that Typst's own lack.

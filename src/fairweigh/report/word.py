@@ -14,7 +14,7 @@ from docx.text.paragraph import Paragraph
 
 from fairweigh.notes import Note
 from fairweigh.report.blocks import Block, Bullets, Chart, Document, Finding, Heading, Table, Text
-from fairweigh.report.layout import TEXT_WIDTH, fit, has_contents, numbered, printable
+from fairweigh.report.layout import TEXT_WIDTH, fit, has_contents, leads_on, paged, printable
 from fairweigh.report.theme import image
 from fairweigh.report.word_styles import TABLE_STYLE, cell_style, restyle
 
@@ -30,10 +30,13 @@ def render(document: Document) -> bytes:
     _paragraph(file, document.title, "Title")
     if document.subtitle:
         _paragraph(file, document.subtitle, "Subtitle")
+    blocks = paged(document)
     if has_contents(document):
-        _contents(file, document)
-    for place, (block, name) in enumerate(numbered(document)):
+        _contents(file, [block for block, _ in blocks])
+    for place, (block, name) in enumerate(blocks):
         _add(file, block, name, place)
+        if leads_on(blocks, place):
+            file.paragraphs[-1].paragraph_format.keep_with_next = True
     footer = file.sections[0].footer.paragraphs[0]
     footer.add_run(f"{printable(document.title)}\tPage ")
     _field(footer, "PAGE", "1")
@@ -62,7 +65,7 @@ def _add(file: WordFile, block: Block, name: str, place: int) -> None:
         case Chart() | Table():
             kind, number = name.split()
             title = _paragraph(file, f"{kind} ", "Caption")
-            _field(title, f"SEQ {kind}", number)
+            _field(title, rf"SEQ {kind} \r {number}", number)  # Pinned, to stay as in the other formats.
             title.add_run(f". {printable(block.title)}")
             if isinstance(block, Chart):
                 _picture(file, block)
@@ -110,12 +113,12 @@ def _table(file: WordFile, table: Table) -> None:
     file.element.body.sectPr.addprevious(_xml("tbl", inner=f"{settings}<w:tblGrid>{grid}</w:tblGrid>{rows}"))
 
 
-def _contents(file: WordFile, document: Document) -> None:
+def _contents(file: WordFile, blocks: list[Block]) -> None:
     """A contents field of links. Only Word knows where pages will break, so it lists no page numbers."""
     _paragraph(file, "Contents", "TOC Heading")
     entries = []
-    depth = 2 if sum(isinstance(block, Heading) and block.level <= 2 for block in document.blocks) <= 45 else 1
-    for place, block in enumerate(document.blocks):
+    depth = 2 if sum(isinstance(block, Heading) and block.level <= 2 for block in blocks) <= 45 else 1
+    for place, block in enumerate(blocks):
         if isinstance(block, Heading) and block.level <= depth:
             entries.append(_paragraph(file, "", f"toc {block.level}")._p)
             entries[-1].append(_xml("hyperlink", f'w:anchor="_Toc{place}"', _run(block.text)))

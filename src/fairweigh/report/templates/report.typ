@@ -53,7 +53,7 @@
 #let shown(one) = if one.kind == "Heading" {
   heading(level: one.level, one.text)
 } else if one.kind == "Text" {
-  par(wrapping(one.text))
+  block(sticky: one.leads_on, par(wrapping(one.text)))
 } else if one.kind == "Bullets" {
   list(..one.items.map(wrapping))
 } else if one.kind == "Finding" {

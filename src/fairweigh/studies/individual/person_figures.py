@@ -26,7 +26,7 @@ def coefficients(view: View) -> Figure:
     rows = view.rows("coefficients")[2:]
     figure, (axes,) = canvas(height=0.8 + 0.24 * rows.height)
     plots.forest(axes, [view.term(name) for name in rows["term"]], rows, line=0, markersize=4)
-    axes.set_xlabel("Weight (probit scale); to the right of zero raises the predicted risk")
+    axes.set_xlabel("Weight (probit scale); above zero raises risk")
     return figure
 
 
