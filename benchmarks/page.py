@@ -20,7 +20,7 @@ from fairweigh.report.formats import render
 from fairweigh.studies.catalog import QUESTIONS
 from fairweigh.web.orders import entries_of
 
-ROWS = (1000,) if SMOKE else (2000, 20_000)
+ROWS = (1000,) if SMOKE else (1000, 10_000)
 MOST_ADDED = 1.0
 
 # The slower studies' samplers and resamples are cut short, which changes nothing that the page does.

@@ -226,7 +226,7 @@ def test_the_demo_leads_from_raw_records_to_cases_to_the_next_question(tab):
     tab.press("Fill in the demo’s choices")
     expect(tab.page.locator("#run")).to_be_focused()
     expect(tab.report().locator("h1")).to_contain_text("Simulated data")
-    cases = pl.read_csv(tab.download("CSV", "Download a row for each case"))
-    assert pl.read_csv(tab.download("CSV", "Download the records to check")).height > 0
+    cases = pl.read_csv(tab.download("CSV", "Download a row for each case"), infer_schema=False)
+    assert pl.read_csv(tab.download("CSV", "Download the records to check"), infer_schema=False).height > 0
     tab.press("Study these cases")
     expect(tab.page.locator("#preview-title")).to_contain_text(f"prepare-cases.parquet: {cases.height:,} rows")
