@@ -21,6 +21,7 @@ IOWA = {
     "outcome": "Return to Prison",
     "cohort": "Fiscal Year Released",
     "train_until": 2011,
+    "follow_up": 0,  # Not Iowa's three years, which would leave no back-test to time.
     "predictors": ["Age At Release", "Sex", "Offense Type"],
 }
 LINEAR, ALL = ("logistic", "lasso", "ridge"), ("logistic", "lasso", "ridge", "forest")
@@ -111,7 +112,13 @@ def main():
     # Numbers among the predictors leave few rows to merge, which is our worst case.
     releases = release_cohorts(1_000 if SMOKE else 12_000, years=5)
     releases = releases.with_columns(age=pl.col("age") + np.random.default_rng(0).random(releases.height))
-    given = {"outcome": "rearrested", "cohort": "year", "train_until": 2013, "predictors": RELEASE_PREDICTORS}
+    given = {
+        "outcome": "rearrested",
+        "cohort": "year",
+        "train_until": 2013,
+        "predictors": RELEASE_PREDICTORS,
+        "follow_up": 0,
+    }
     side_by_side(f"simulated, {releases.height:,} distinct rows, 2 simulations", releases, given, resamples=2)
     imputation()
     command_line({"Iowa": iowa, "ten times Iowa": tenfold})

@@ -16,13 +16,16 @@ def quantile_bins(values: np.ndarray, bins: int) -> np.ndarray:
     return np.searchsorted(tops, values)
 
 
-def mean_interval(values: np.ndarray, person: np.ndarray | None, *, level: float) -> Interval:
+def mean_and_error(values: np.ndarray, person: np.ndarray | None) -> tuple[float, float]:
     """A mean, with its standard error by person."""
     people = len(values) if person is None else np.count_nonzero(np.bincount(person))
     spread = np.linalg.norm(sum_by_person(values - values.mean(), person)) / len(values)
-    return normal_interval(
-        values.mean(), spread * np.sqrt(people / (people - 1)) if people > 1 else np.nan, level=level
-    )
+    return float(values.mean()), float(spread * np.sqrt(people / (people - 1))) if people > 1 else np.nan
+
+
+def mean_interval(values: np.ndarray, person: np.ndarray | None, *, level: float) -> Interval:
+    """The normal interval from `mean_and_error`."""
+    return normal_interval(*mean_and_error(values, person), level=level)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

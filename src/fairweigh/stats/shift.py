@@ -165,6 +165,18 @@ def fit_coefficients(rows: Grouped) -> Coefficients:
     return Coefficients(np.where(unknown, np.nan, working), covariance, fit.linear(z), working)
 
 
+def intercept_shift(log_odds: np.ndarray, event: np.ndarray) -> float:
+    """What to add to every log odds so that the mean risk is the outcome's rate."""
+    return float(fit_logistic(np.empty((len(event), 0)), event, offset=log_odds).coefficients[0])
+
+
+def recalibration(log_odds: np.ndarray, event: np.ndarray) -> tuple[Coefficients, Grouped]:
+    """The logistic line of outcomes on predicted log odds, with the rows grouped by those log odds in rising order."""
+    values, profile = np.unique(log_odds, return_inverse=True)
+    rows = Grouped(values[:, None], profile, event, None)
+    return fit_coefficients(rows), rows
+
+
 def slopes_test(rows: Grouped, logit: np.ndarray) -> tuple[float, int, float]:
     """Rao's score test that no slope differs between two samples: chi-square, degrees of freedom and p-value.
 

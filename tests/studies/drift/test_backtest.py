@@ -20,6 +20,7 @@ OPTIONS = {
     "predictors": RELEASE_PREDICTORS,
     "models": "logistic",
     "resamples": 0,
+    "follow_up": 0,
 }
 
 
@@ -32,18 +33,48 @@ def replayed(frame, **more):
     return cases.frame[backtest.rows].select("row", "start").with_columns(**columns).sort("row")
 
 
-@pytest.mark.parametrize(("follow_up", "last_unaffected"), [(None, 2016), (1, 2017)])
+@pytest.mark.parametrize(("follow_up", "last_unaffected"), [(0, 2016), (1, 2017)])
 def test_an_update_uses_only_outcomes_known_when_its_cohort_began(follow_up, last_unaffected):
     cases = release_cohorts(4000)
     flipped = cases.with_columns(
         rearrested=pl.when(pl.col("year") >= 2016).then(1 - pl.col("rearrested")).otherwise("rearrested")
     )
-    first, second = (replayed(one, follow_up=follow_up, as_of=follow_up and 2030) for one in (cases, flipped))
+    first, second = (replayed(one, follow_up=follow_up, as_of=2030) for one in (cases, flipped))
     before, after = pl.col("start") <= last_unaffected, pl.col("start") == last_unaffected + 1
     assert first.filter(before).height
     assert_frame_equal(first.filter(before), second.filter(before), abs_tol=1e-9)
     for remedy in ("intercept", "recalibrate", "refit", "window", "weights"):
         assert not np.allclose(first.filter(after)[f"{remedy} 1"], second.filter(after)[f"{remedy} 1"])
+
+
+@pytest.mark.parametrize("use", [{}, {"predictors": (), "score": "score"}])
+def test_nothing_is_replayed_without_a_length_of_follow_up(use):
+    result = fw.drift(release_cohorts(4000, level=-0.2), **OPTIONS | use | {"follow_up": None})
+    assert not {"remedies", "backtest", "placements"} & set(result.tables)
+    text = " ".join(repr(result).split())
+    assert "What would have repaired it? This was not tested." in text
+    assert "Shorter follow-up of recent cases would look the same" in text
+
+
+@pytest.mark.parametrize(
+    ("cohort", "until"),
+    [
+        (pl.col("year") * 100 + 1, 201301),
+        (pl.col("year") - 2000, 13),
+        ("FY" + pl.col("year").cast(pl.String), "FY2013"),
+    ],
+)
+def test_a_length_of_time_is_not_added_to_cohorts_that_are_not_years(cohort, until):
+    cases, options = release_cohorts(3000).with_columns(year=cohort), OPTIONS | {"train_until": until}
+    with pytest.raises(fw.InputError, match="to hold years or dates"):
+        fw.drift(cases, **options | {"follow_up": "1 year"})
+    assert fw.drift(cases, **options).tables["backtest"]["cohort"].n_unique() == 5  # 2015 to 2019
+
+
+def test_outcomes_that_come_too_late_give_no_back_test():
+    result = fw.drift(release_cohorts(3000), **OPTIONS | {"follow_up": "5 years"}, as_of=2030)
+    assert "remedies" not in result.tables
+    assert "no_backtest" in {note.code for note in result.notes}
 
 
 def test_each_remedy_matches_scikit_learn():

@@ -17,6 +17,7 @@ BIRTHS = {"outcome": "arrested", "cohort": "birth_year", "train_until": 1986}
 RELEASES = {"outcome": "rearrested", "cohort": "year", "train_until": 2013, "predictors": RELEASE_PREDICTORS}
 IOWA = {"outcome": "Return to Prison", "cohort": "Fiscal Year Released", "train_until": 2011}
 IOWA_PREDICTORS = ["Age At Release", "Sex", "Offense Type"]
+IOWA_SLOPES = [1.0554, 1.1291, 1.1447, 1.2227]
 QUICK = {"models": "logistic", "resamples": 0}
 
 
@@ -56,9 +57,32 @@ def test_iowa_matches_r(real_data, reference):
     )
 
 
+@pytest.mark.parity
+def test_iowas_slopes_differ_from_scikit_learns_only_by_where_it_stops(real_data):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
+
+    iowa = pl.read_csv(real_data("iowa.csv")).rename(str.strip)
+    x = iowa.select(IOWA_PREDICTORS).to_dummies().to_numpy()
+    y, year = (iowa[IOWA["outcome"]] == "Yes").to_numpy(), iowa[IOWA["cohort"]].to_numpy()
+    train = year <= 2011
+
+    def fitted(**stopping):
+        risk = LogisticRegression(C=np.inf, **stopping).fit(x[train], y[train]).predict_proba(x)[:, 1]
+        slopes = [risk[rows] @ y[rows] / (risk[rows] @ risk[rows]) for rows in year == np.c_[2012:2016]]
+        return np.array(slopes), log_loss(y[train], risk[train])
+
+    (early, early_loss), (converged, least_loss) = fitted(), fitted(tol=1e-10, max_iter=5000)
+    assert early.round(3).tolist() == [1.055, 1.13, 1.146, 1.224]
+    assert least_loss < early_loss
+    # The three rows with blanks are all from 2012, and are filled here but not there.
+    assert set(year[iowa["Sex"].is_null() | iowa["Age At Release"].is_null()]) == {2012}
+    np.testing.assert_allclose(converged[1:], IOWA_SLOPES[1:], atol=5e-5)
+
+
 def test_iowa_is_reported_stale_and_small_groups_do_not_mask_the_totals(iowa):
     slopes = overall(where(iowa.report.tables["performance"], metric="slope", sample="later")).drop_nulls("cohort")
-    np.testing.assert_allclose(slopes["estimate"], [1.055, 1.13, 1.146, 1.224], atol=0.002)
+    np.testing.assert_allclose(slopes["estimate"], IOWA_SLOPES, atol=5e-5)
     assert answers(iowa)["Has the tool gone stale?"].startswith("Yes.")
     assert "18% too low" in answers(iowa)["Has the tool gone stale?"]
 
@@ -85,7 +109,7 @@ def test_the_papers_finding_appears_in_every_model_and_group(paper):
     assert set(slopes["by"]) == {None, "race", "impulsive", "predicted risk"}
     assert "too high" in answers(paper)["Has the tool gone stale?"]
     assert set(paper.tables["ranks"]["against"]) == {"retrained", "noise alone", "other method"}
-    assert {"imputed", "no_backtest"} <= codes(paper)
+    assert {"imputed", "follow_up_unknown"} <= codes(paper)
 
 
 def test_overprediction_is_one_over_the_slope_less_one(paper):

@@ -77,6 +77,8 @@ def _monitor(cases: Cases, options: DriftOptions, notes: list[Note]) -> tuple[Up
 
 
 def _remedies(updatable: Updatable, cases: Cases, options: DriftOptions, notes: list[Note]) -> Tables:
+    if options.follow_up is None:  # A replay would then learn from outcomes that may have lain years ahead.
+        return {}
     backtest = Backtest(cases, options)
     if not backtest.cohorts:
         text = (

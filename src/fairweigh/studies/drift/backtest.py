@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from fairweigh.parallel import run_tasks
-from fairweigh.stats.logistic import fit_logistic
-from fairweigh.stats.shift import Grouped, fit_coefficients
+from fairweigh.stats.shift import intercept_shift, recalibration
 from fairweigh.studies.drift.cases import Cases
 from fairweigh.studies.drift.learners import Lesson, Model
 from fairweigh.studies.drift.options import DriftOptions
@@ -83,10 +82,8 @@ class Backtest:
         risks: Risks = {}
         for model in models:
             log_odds, then = logit(model.risk[recent]), logit(model.risk[served])
-            shift = fit_logistic(np.empty((len(recent), 0)), cases.event[recent], offset=log_odds).coefficients[0]
-            values, profile = np.unique(log_odds, return_inverse=True)
-            line = fit_coefficients(Grouped(values[:, None], profile, cases.event[recent], None))
-            risks[model.name, "intercept"] = expit(then + shift)
+            line, _ = recalibration(log_odds, cases.event[recent])
+            risks[model.name, "intercept"] = expit(then + intercept_shift(log_odds, cases.event[recent]))
             risks[model.name, "recalibrate"] = line.predict(then[:, None])
         if profiles is None:
             return risks

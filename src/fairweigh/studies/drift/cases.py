@@ -10,12 +10,12 @@ import polars as pl
 from fairweigh.data.design import columns_in
 from fairweigh.data.rows import Rows, codes_of, in_canonical_order
 from fairweigh.data.source import MISSING, Source
-from fairweigh.errors import InputError, some
+from fairweigh.errors import InputError
 from fairweigh.notes import Note
-from fairweigh.stats.leakage import find_giveaway
 from fairweigh.stats.resampling import fold_numbers, split_numbers
 from fairweigh.studies.drift.options import DriftOptions
 from fairweigh.studies.drift.timeline import timeline
+from fairweigh.studies.giveaways import check_giveaways
 from fairweigh.studies.grouping import Grouping, groupings
 
 MOST_COHORTS = 150
@@ -112,7 +112,10 @@ def read_cases(source: Source, options: DriftOptions) -> tuple[Cases, pl.DataFra
         predictors=pl.DataFrame({column: frame[f"x {column}"] for column in predictors}),
         frame=frame,
     )
-    return cases, rows.table(), notes + _check_giveaways(cases, source.name, options)
+    notes += check_giveaways(
+        cases.predictors, event, options, file=source.name, outcome=options.outcome, allow=options.allow
+    )
+    return cases, rows.table(), notes
 
 
 def _columns(source: Source, options: DriftOptions, predictors: list[str]) -> dict[str, pl.Series]:
@@ -168,32 +171,3 @@ def _folds(event: np.ndarray, person: np.ndarray | None, blocks: list[slice], op
         if len(new):
             of_person[person[new]] = split_numbers(len(new), [1] * options.folds, rng, person[new], event[new])
     return of_person[person]
-
-
-def numbers_of(values: pl.Series) -> np.ndarray:
-    """A predictor's numbers, or the codes of its categories, with NaN for blanks."""
-    return values.to_physical().cast(pl.Float64).to_numpy()
-
-
-def _check_giveaways(cases: Cases, name: str, options: DriftOptions) -> list[Note]:
-    """Refuse predictors that record the outcome, unless the user has allowed them."""
-    found = {
-        values.name: giveaway
-        for values in cases.predictors
-        if (giveaway := find_giveaway(numbers_of(values), cases.event, ordered=values.dtype.is_numeric()))
-    }
-    refused = {column: giveaway for column, giveaway in found.items() if column not in options.allow}
-    if refused:
-        reasons = [
-            f'"{column}" gives the outcome away: {"whether it is blank marks" if one.blank else "certain values mark"} '
-            f'{one.rows:,} rows, of which {one.events:,} have "{options.outcome}".'
-            for column, one in refused.items()
-        ]
-        raise InputError(
-            f"{name}: {' '.join(reasons)} Leave out {some(refused, most=20, quote=True)}. If a column was truly known "
-            "before follow-up began, keep it with --allow.",
-            option="predictors",
-            column=next(iter(refused)),
-        )
-    text = "all but settles the outcome. If it was recorded after follow-up began, every figure here is too good."
-    return [Note("gives_outcome_away", f'"{options.label(column)}" {text}') for column in found]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairweigh.stats.calibration import mean_interval
-from fairweigh.stats.intervals import critical_z, holm, normal_interval, two_sided_p
+from fairweigh.stats.calibration import mean_and_error
+from fairweigh.stats.intervals import holm, normal_interval, two_sided_p
 from fairweigh.stats.shift import (
     LEAST_EXPECTED,
     Coefficients,
@@ -82,7 +82,9 @@ def _sources(
     }
     found = {}
     for name, (old, new) in changes.items():
-        change, p = independent_change(*_mean(old, earlier.person), *_mean(new, later.person), level=level)
+        change, p = independent_change(
+            *mean_and_error(old, earlier.person), *mean_and_error(new, later.person), level=level
+        )
         found[name] = {**change.row(), "p": float(p)}
     both = _joined(earlier, later, cases.people(np.r_[cases.training.rows, period.rows]))
     common = fit_coefficients(both)
@@ -90,11 +92,6 @@ def _sources(
     found["intercept"] = {**normal_interval(shift, se, level=level).row(), "p": float(two_sided_p(shift / se))}
     statistic, freedom, p_slopes = slopes_test(both, common.logit)
     return found | {"slopes": {"statistic": statistic, "df": float(freedom), "p": p_slopes}}
-
-
-def _mean(values: np.ndarray, person: np.ndarray | None) -> tuple[float, float]:
-    mean = mean_interval(values, person, level=0.95)
-    return float(mean.estimate), float(mean.high - mean.estimate) / critical_z(0.95)
 
 
 def _joined(earlier: Grouped, later: Grouped, person: np.ndarray | None) -> Grouped:

@@ -59,10 +59,10 @@ def _size(view: View) -> list[str]:
     if not (error and expected and observed):
         return []
     sentences = [
-        f"In {cohort or view.span(LATER)}, {view.tool} predicted the outcome {view.outcome} in "
-        f"{percent(expected['estimate'])} of cases, and it occurred in {percent(observed['estimate'])}. With more "
-        f"weight on the cases rated riskier, predicted risks were {too_far(error['estimate'])} ({view.level} "
-        f"interval: {too_far_span(error)})."
+        f"In {cohort or view.span(LATER)}, {view.tool} expected {percent(expected['estimate'])} of cases to have "
+        f"the outcome {view.outcome}, and {percent(observed['estimate'])} did. As a proportion of the actual risk, not "
+        f"in percentage points, and with more weight on the cases rated riskier, predicted risks were "
+        f"{too_far(error['estimate'])} ({view.level} interval: {too_far_span(error)})."
     ]
     before = view.measure("overprediction", TRAINING)
     if before and before["low"] is not None and before["low"] * before["high"] > 0:
@@ -77,6 +77,8 @@ def _size(view: View) -> list[str]:
             f"That is the {view.name(view.lead)[0].lower()}{view.name(view.lead)[1:]}; the {len(others)} models "
             f"tried {spread}."
         )
+    if view.options.follow_up is None and error["estimate"] > 0 and view.stale().height:
+        sentences.append("Shorter follow-up of recent cases would look the same, and was not ruled out.")
     return sentences
 
 
@@ -113,10 +115,14 @@ def _retraining(view: View) -> list[str]:
     ]
     noise = view.one("ranks", against=NOISE, cohort=row["cohort"], **keys)
     if noise and noise["low"] is not None:
-        reading = "is below that range" if row["estimate"] < noise["low"] else "is not by itself a sign of drift"
+        reading = (
+            "The agreement found is below that range, which suggests that the order has changed."
+            if row["estimate"] < noise["low"]
+            else "The agreement found is therefore not by itself a sign of drift."
+        )
         sentences.append(
             f"Even with no change, two samples of these sizes would agree on about {percent(noise['estimate'])} "
-            f"({span(noise, percent)}), so this {reading}."
+            f"({span(noise, percent)}). {reading}"
         )
     methods = view.of("ranks", against=OTHER_METHOD, sample=TRAINING, metric="overlap")
     if methods.height and len(shares := methods["estimate"].drop_nulls()):
@@ -143,7 +149,10 @@ def _groups(view: View) -> list[str]:
     if raised.height:
         several = raised["by"].n_unique() > 1 or len(sentences) > 1
         names = [f'"{view.who(row) if several else row["group"]}"' for row in raised.iter_rows(named=True)]
-        sentences.append(f"The change is more than chance for {listed(names)}.")
+        sentences.append(
+            f"The change is more than chance for {listed(names)}. That does not show that any other group was spared: "
+            "the same change is harder to detect in a smaller group."
+        )
     elif sentences:
         sentences.append("No single group's change is beyond chance; small groups' figures are rough.")
     if top := view.measure("overprediction", LATER, cohort, by=PREDICTED_RISK, group=TOP_QUARTILE):
@@ -157,9 +166,9 @@ def _sources(view: View) -> list[str]:
     if not (total and mix and risk):
         return []
     sentences = [
-        f"From {view.span(TRAINING)} to the later cohorts, the outcome rate {_moved(total)}. A different mix of "
+        f"Between the training period and the later cohorts, the outcome rate {_moved(total)}. A different mix of "
         f"people, as far as the predictors describe them, accounts for {_share(mix)}. A change in the rate among "
-        f"people who look alike accounts for {_share(risk)}."
+        f"people with the same recorded risk factors accounts for {_share(risk)}."
     ]
     raised = where(view.alerts(SLOPES), model=view.lead)
     if not raised.height:
@@ -227,12 +236,18 @@ def _cohorts(rows: pl.DataFrame) -> str:
 
 
 def _remedy(view: View) -> list[str]:
+    if view.options.follow_up is None:
+        return [
+            "This was not tested. Replaying updates fairly needs to know how long each outcome took to become known, "
+            "and no length of follow-up was given."
+        ]
     chosen = view.one("remedies", model=view.lead, recommended=True)
     if not chosen:
         return []
-    opening = f"Each kind of update was replayed over {_cohorts(view.tables['backtest'])}, using only earlier outcomes."
-    if view.options.follow_up is None:
-        opening += " This assumes that each cohort's outcomes were known as soon as it ended."
+    opening = (
+        f"Each kind of update was replayed over {_cohorts(view.tables['backtest'])}, using only the outcomes known at "
+        "the time."
+    )
     if chosen["remedy"] == NOTHING:
         return [opening, "None did clearly better than doing nothing.", *_placed(view, NOTHING, None, "With no update")]
     unit = "cohort" if view.options.period == "year" else view.options.period
@@ -245,7 +260,7 @@ def _remedy(view: View) -> list[str]:
         rest = "What is left is within chance." if cured else "Some of the gap would have remained."
         sentences.append(f"Risks would have been {left}, against {before} with no update. {rest}")
     updated = _placed(view, chosen["remedy"], chosen["every"], "With the update")
-    return [*sentences, *_placed(view, NOTHING, None, "Judged by how each cohort turned out, with no update"), *updated]
+    return [*sentences, *_placed(view, NOTHING, None, "With no update"), *updated]
 
 
 def _placed(view: View, remedy: str, every: int | None, opening: str) -> list[str]:
@@ -260,9 +275,12 @@ def _placed(view: View, remedy: str, every: int | None, opening: str) -> list[st
         )
 
     line = f"a risk of {percent(above['threshold'])}" if remedy == NOTHING else "that line"
-    return [
-        (
-            f"{opening}, {cases(above)} would have been wrongly rated at or above {line}, and {cases(below)} wrongly "
-            "below it."
-        )
-    ]
+    counts = (
+        f"{opening}, {cases(above)} would have been wrongly rated at or above {line}, and {cases(below)} wrongly "
+        "below it."
+    )
+    meaning = (
+        '"Wrongly" means that cases rated alike had the outcome at a rate on the other side of that line. It does not '
+        "count individuals who were rated high and had no such outcome."
+    )
+    return [counts, meaning] if remedy == NOTHING else [counts]

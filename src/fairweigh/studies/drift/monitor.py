@@ -7,8 +7,7 @@ from fairweigh.data.source import MISSING
 from fairweigh.errors import InputError
 from fairweigh.notes import Note
 from fairweigh.report.words import plain
-from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_interval
-from fairweigh.stats.intervals import critical_z
+from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_and_error, mean_interval
 from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.roc import auc
 from fairweigh.stats.shift import LEAST_EXPECTED, independent_change, shares_test
@@ -122,9 +121,9 @@ def score_checks(model: Model, cases: Cases, categories: Grouping, level: float)
     so_far = [Period(LATER, one.cohort, slice(cases.later.rows.start, one.rows.stop)) for one in periods[1:]]
     running = calibration_checks(model.name, model.risk, cases, so_far, cases.groupings[:1], level)
     checks += [{**one, "check": RUNNING} for one in running]
-    before = _summaries(model, cases, cases.training, level)
+    before = _summaries(model, cases, cases.training)
     for period in periods:
-        for name, now in _summaries(model, cases, period, level).items():
+        for name, now in _summaries(model, cases, period).items():
             change, p = independent_change(*before[name], *now, level=level)
             checks.append({"model": model.name, **period.keys(), "check": name, **change.row(), "p": float(p)})
         samples = [(categories.codes[one.rows], cases.people(one.rows)) for one in (cases.training, period)]
@@ -132,13 +131,12 @@ def score_checks(model: Model, cases: Cases, categories: Grouping, level: float)
     return checks
 
 
-def _summaries(model: Model, cases: Cases, period: Period, level: float) -> dict[str, tuple[float, float]]:
+def _summaries(model: Model, cases: Cases, period: Period) -> dict[str, tuple[float, float]]:
     """The AUC and the mean score with their standard errors, which are NaN where there are too few to test."""
     event, person = cases.event[period.rows], cases.people(period.rows)
     area = auc(model.score[period.rows], event, person)
-    mean = mean_interval(cases.frame["score"].to_numpy()[period.rows], person, level=level)
-    mean_se = float(mean.high - mean.estimate) / critical_z(level)
+    mean, mean_se = mean_and_error(cases.frame["score"].to_numpy()[period.rows], person)
     return {
         AUC: (area.estimate, area.se if min(event.sum(), (~event).sum()) >= LEAST_FOR_AUC else np.nan),
-        SCORES: (float(mean.estimate), mean_se if len(event) >= 10 * LEAST_EXPECTED else np.nan),
+        SCORES: (mean, mean_se if len(event) >= 10 * LEAST_EXPECTED else np.nan),
     }

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from fairweigh.stats.logistic import fit_logistic
-from fairweigh.stats.shift import Grouped, fit_coefficients
+from fairweigh.stats.shift import Grouped, fit_coefficients, intercept_shift
 from fairweigh.studies.drift.cases import Cases
 from fairweigh.studies.drift.profiles import Sample
 
@@ -37,9 +36,7 @@ class SteadyWorld:
         kept = np.sqrt(max(1 - terms / max(gain, 1e-9), 0))
         for sample, profile, event in zip(samples, profiles, events, strict=True):
             shrunk = kept * fitted[profile]
-            self.risk[sample.rows] = expit(
-                shrunk + fit_logistic(np.empty((len(event), 0)), event, offset=shrunk).coefficients[0]
-            )
+            self.risk[sample.rows] = expit(shrunk + intercept_shift(shrunk, event))
 
     def outcomes(self, rng: np.random.Generator) -> np.ndarray:
         noise = rng.standard_normal(len(self.risk))

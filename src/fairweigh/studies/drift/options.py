@@ -34,7 +34,9 @@ class DriftOptions(Options):
     person: Column | None = option("Identifies people, where one may have several rows.", None)
     event: Labels = option("The outcome's label for the event, unless it is 1, true or yes.", ())
     follow_up: Label | None = option(
-        "How long each outcome takes to be known, such as 3 years or 18 months. Unfinished cases are kept out.", None
+        "How long each outcome takes to be known, such as 3 years or 18 months. Unfinished cases are kept out, and "
+        "updates are back-tested.",
+        None,
     )
     as_of: Moment | None = option(
         "The last day or year that the outcome records cover. By default, the end of the latest cohort.", None

@@ -11,8 +11,9 @@ from fairweigh.errors import InputError
 from fairweigh.models.imputation import NeighborImputer
 from fairweigh.notes import Note
 from fairweigh.stats.patterns import distinct_rows
-from fairweigh.studies.drift.cases import Cases, numbers_of
+from fairweigh.studies.drift.cases import Cases
 from fairweigh.studies.drift.options import DriftOptions
+from fairweigh.studies.giveaways import numbers_of
 
 MOST_COLUMNS = 300
 

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_interval
 from fairweigh.stats.intervals import Interval
-from fairweigh.stats.shift import Grouped, fit_coefficients, origin_slope
+from fairweigh.stats.shift import origin_slope, recalibration
 from fairweigh.studies.drift.backtest import NOTHING, REMEDIES, Backtest
 from fairweigh.studies.drift.performance import records
 
@@ -66,15 +66,14 @@ def _misplaced(
     A case is wrongly above if it was given the threshold or more, though cases of its cohort that were given the same
     figure had the outcome less often than the threshold. That rate is read from a logistic recalibration.
     """
-    values, profile = np.unique(logit(risk.clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)), return_inverse=True)
-    line = fit_coefficients(Grouped(values[:, None], profile, event, None))
+    line, rated = recalibration(logit(risk.clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)), event)
     known = np.outer(np.isfinite(line.se), np.isfinite(line.se))
     covariance = np.where(known, line.covariance, 0.0) * inflation
     draws = rng.multivariate_normal(line.working, covariance, _DRAWS, check_valid="ignore")
     intercepts, slopes = np.vstack([line.working, draws]).T
-    under = np.append(0, np.bincount(profile).cumsum())
+    under = np.append(0, rated.counts()[0].cumsum())
     fair_cut = (logit(threshold) - intercepts) / np.maximum(slopes, 1e-9)
-    surplus = under[np.searchsorted(values, fair_cut)] - np.count_nonzero(risk < threshold)
+    surplus = under[np.searchsorted(rated.x[:, 0], fair_cut)] - np.count_nonzero(risk < threshold)
     return np.maximum([surplus, -surplus], 0)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from fairweigh.report.blocks import Block, Chart, Heading, Text
 from fairweigh.report.tables import Cell, interval, label, rows_table, side_by_side, table, value
 from fairweigh.report.words import Row, Style, count, listed, number, p_value, percent, points
-from fairweigh.studies.drift.cases import LATER, TRAINING
+from fairweigh.studies.drift.cases import LATER
 from fairweigh.studies.drift.stability import NOISE, OTHER_METHOD, RETRAINED
 from fairweigh.studies.drift.view import REMEDY_NAMES, View, too_far
 from fairweigh.studies.grouping import overall, where
@@ -21,7 +21,7 @@ _WHO = ["model", "sample", "cohort", "by", "group"]
 _SOURCES = {
     "total": "Whole change in the rate, in points",
     "mix": "From the mix of people",
-    "risk": "Among people who look alike",
+    "risk": "Among people with the same risk factors",
     "intercept": "Intercept, in log odds",
     "slopes": "All slopes together",
 }
@@ -91,7 +91,8 @@ def _calibration(view: View) -> Iterator[Block]:
         where(wide, model=view.lead),
         {"Cohort": _text(view.when), **_plain_columns(), "Alert": _text(alerted)},
         caption="The slope is what happened divided by what was predicted, weighted to higher risks: 1 is right, "
-        "and under 1 means that risks were too high. The AUC is how often a case with the outcome was rated riskier "
+        "and under 1 means that risks were too high. How far they were off is a proportion of the actual risk, not "
+        "percentage points. The AUC is how often a case with the outcome was rated riskier "
         f"than one without. In parentheses are {view.level} intervals.",
         main=True,
     )
@@ -226,7 +227,10 @@ def _changes(view: View) -> Iterator[Block]:
     columns = {"Part": label("source", style=_SOURCES.__getitem__), "Change": Cell(size), "p": value("p", p_value)}
     caption = "From logistic regressions. These p-values do not allow for the number of tests; the alerts below do."
     yield table(
-        f"From {view.span(TRAINING)} to the later cohorts", where(sources, cohort=None), sets | columns, caption=caption
+        "Between the training period and the later cohorts",
+        where(sources, cohort=None),
+        sets | columns,
+        caption=caption,
     )
     if len(view.later_cohorts) > 1:
         yield table(

@@ -13,6 +13,7 @@ from fairweigh.studies.drift.options import DriftOptions
 
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _PER_YEAR = {"y": 1, "m": 12, "d": 365.25}
+_YEARS = (1800, 2200)
 _FULL_DATE = r"\d[-/. ]\w+[-/.]\d|[A-Za-z]{3}.*\d,? \d{4}|\d[- ]?[A-Za-z]{3,}[- ,]*\d|^(19|20)\d\d[01]\d[0-3]\d$"
 _YEAR_FIRST = r"^\D*(19|20)\d\d"
 _PERIOD = re.compile(r"(\d{4})(?:[- ]?Q([1-4])|-(0[1-9]|1[0-2]))?", re.IGNORECASE)
@@ -49,6 +50,8 @@ def _from_numbers(numbers: pl.Series, options: DriftOptions) -> tuple[pl.DataFra
     width = float((distinct == distinct.floor()).all())
     length, unit = options.follow_up_length()
     latest = float(distinct.max() or 0)  # type: ignore[arg-type]
+    if len(not_years := distinct.filter(~distinct.is_between(*_YEARS))):
+        _refuse_length(options, plain(not_years.sort()[0]))
     end = latest + width if options.as_of is None else _end_as_number(options.as_of, "as_of", width)
     known = numbers + width + length / _PER_YEAR[unit]
     frame = pl.DataFrame(
@@ -118,11 +121,7 @@ def _last_day(text: str, option: str) -> datetime.date:
 
 def _from_labels(labels: pl.Series, options: DriftOptions) -> tuple[pl.DataFrame, list[Note]]:
     levels = levels_of(labels)
-    if options.follow_up is not None:
-        raise InputError(
-            f'follow_up needs "{options.cohort}" to hold years or dates, not labels such as "{levels[0]}".',
-            option="follow_up",
-        )
+    _refuse_length(options, levels[0])
     if options.train_until not in levels:
         raise InputError(
             f'"{options.train_until}" is not one of the cohorts. {nearest(options.train_until, levels)}',
@@ -133,15 +132,24 @@ def _from_labels(labels: pl.Series, options: DriftOptions) -> tuple[pl.DataFrame
     return pl.DataFrame(columns).with_columns(known=place + 1, unfinished=False), _notes(options, "")
 
 
+def _refuse_length(options: DriftOptions, example: str) -> None:
+    """A length of time cannot be added to cohorts such as wave 3 or 201906."""
+    options.require(
+        not options.follow_up_length()[0],
+        f'follow_up needs "{options.cohort}" to hold years or dates, not values such as "{example}". Give 0 only if '
+        "every outcome was known by the end of its cohort.",
+        "follow_up",
+    )
+
+
 def _notes(options: DriftOptions, latest: str) -> list[Note]:
     if options.follow_up is None:
         text = (
-            "No follow-up length was given, so every outcome is taken as complete by the end of its cohort. If recent "
-            "cohorts were followed for less time than earlier ones, they look safer than they are. If outcomes take "
-            "years to be known, updates would have come later than the back-test assumes."
+            "No follow-up length was given, so every outcome is taken as complete. If recent cohorts were followed "
+            "for less time than earlier ones, they look safer than they are."
         )
         return [Note("follow_up_unknown", text)]
-    if options.as_of is None:
+    if options.as_of is None and options.follow_up_length()[0]:
         text = (
             f"Outcome records are taken to stop with the latest case ({latest}). If they run later, giving their last "
             "day (as_of) brings back the cohorts whose follow-up has finished."
