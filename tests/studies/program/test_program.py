@@ -268,10 +268,22 @@ def test_described_columns_are_compared_but_not_adjusted_for():
     assert abs(after) < 0.1 < abs(before)
 
 
-def test_a_predictor_that_records_the_outcome_is_pointed_out():
-    assert "gives_outcome_away" in notes(
-        effect(CASES.with_columns(days=pl.col("rearrested") * pl.col("age")), predictors="days")
-    )
+@pytest.mark.parametrize("days", [pl.col("rearrested") * pl.col("age"), pl.when(rearrested=1).then("age")])
+def test_a_predictor_that_records_the_outcome_is_refused(days):
+    with pytest.raises(fw.InputError, match='"days" gives the outcome away'):
+        effect(CASES.with_columns(days=days), predictors="days")
+
+
+def test_an_allowed_giveaway_is_still_pointed_out():
+    cases = CASES.with_columns(days=pl.col("rearrested") * pl.col("age"))
+    assert "gives_outcome_away" in notes(effect(cases, predictors="days", allow="days"))
+
+
+@pytest.mark.parametrize(("months", "comparable"), [(36, True), (30, False), (None, False)])
+def test_a_gap_with_the_benchmark_is_tested_only_at_equal_follow_up(months, comparable):
+    text = " ".join(repr(pilot(benchmark=0.9, benchmark_months=36, follow_up_months=months)).split())
+    assert ("a gap that chance does not explain" in text) == comparable
+    assert ("close the gap" in text) == comparable
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from fairweigh.data.rows import in_canonical_order
 from fairweigh.errors import InputError, some
 from fairweigh.notes import Note
 from fairweigh.progress import tracked
-from fairweigh.stats.intervals import wald_test
+from fairweigh.stats.heterogeneity import heterogeneity
 from fairweigh.studies.grouping import Grouping
 from fairweigh.studies.program.answers import Answer, targets_of
 from fairweigh.studies.program.cases import cases
@@ -158,11 +158,13 @@ def _group_notes(by: str, undefined: list[str | None], narrowed: dict[str | None
 
 
 def _differences(estimates: pl.DataFrame, options: ProgramOptions) -> pl.DataFrame:
-    """For each `by` column, a Wald test that its groups' headline estimates are all equal."""
+    """For each `by` column, Cochran's test that its groups' headline estimates are all equal."""
     rows = []
     for by in dict.fromkeys(options.by):
         groups = estimates.filter("headline", pl.col("se").is_finite(), by=by)
-        values, variances = groups["estimate"].to_numpy(), groups["se"].to_numpy() ** 2
-        found = wald_test(values[1:] - values[:1], np.diag(variances[1:]) + variances[:1])
-        rows.append({"by": by, **dict(zip(("chi_square", "df", "p"), found, strict=True))})
+        row = {"by": by, "chi_square": np.nan, "df": max(groups.height - 1, 0), "p": np.nan}
+        if groups.height > 1:
+            found = heterogeneity(groups["estimate"].to_numpy(), groups["se"].to_numpy())
+            row |= {"chi_square": found.q, "p": found.p}
+        rows.append(row)
     return pl.DataFrame(rows)

@@ -74,32 +74,45 @@ def _effect(view: View, row: Row, plain: Row) -> str:
 def _benchmark(view: View) -> Iterator[Finding]:
     if not (row := view.one("benchmark", target="everyone")):
         return
-    side = "below" if row["estimate"] < 0 else "above"
-    clear = row["low"] is not None and not row["low"] <= 0 <= row["high"]
-    sentences = [
-        f"The forecast for everyone, {view.level(row['rate'])}, is {view.size(row['estimate'])} {side} the benchmark "
-        f"of {view.level(row['benchmark'])}, a gap that chance {'does not' if clear else 'could'} explain.",
-        _follow_up(view, row),
-        "The benchmark comes from other people, places or years, so the gap is not the program's effect.",
-    ]
-    yield Finding("How does that compare with the benchmark?", " ".join(sentences))
-
-
-def _follow_up(view: View, row: Row) -> str:
+    gap = (
+        f"forecast for everyone, {view.level(row['rate'])}, is {view.size(row['estimate'])} "
+        f"{'below' if row['estimate'] < 0 else 'above'} the benchmark of {view.level(row['benchmark'])}"
+    )
     ours, theirs = row["follow_up_months"], row["benchmark_months"]
-    if ours is None or theirs is None:
-        return (
-            "The two lengths of follow-up were not both given, and the figures are comparable only if they are equal."
+    if _like_for_like(view):
+        clear = row["low"] is not None and not row["low"] <= 0 <= row["high"]
+        text = (
+            f"The {gap}, a gap that chance {'does not' if clear else 'could'} explain. Both followed people for "
+            f"{words.plain(ours)} months."
         )
-    if ours == theirs:
-        return f"Both followed people for {words.plain(ours)} months."
-    text = f"But this study followed people for {words.plain(ours)} months and the benchmark for {words.plain(theirs)}"
+    elif ours is None or theirs is None:
+        text = (
+            f"The {gap}. The two lengths of follow-up were not both given, and the figures are comparable only if "
+            "they are equal."
+        )
+    else:
+        text = (
+            f"They cannot be compared as they stand: this study followed people for {words.plain(ours)} months and the "
+            f"benchmark for {words.plain(theirs)}. Taken as given, the {gap}.{_at_steady_pace(view, row)}"
+        )
+    yield Finding(
+        "How does that compare with the benchmark?",
+        f"{text} The benchmark comes from other people, places or years, so no gap is the program's effect.",
+    )
+
+
+def _like_for_like(view: View) -> bool:
+    ours = view.options.follow_up_months
+    return ours is not None and ours == view.options.benchmark_months
+
+
+def _at_steady_pace(view: View, row: Row) -> str:
     if (steady := row["benchmark_at_steady_pace"]) is None:
-        return f"{text}, so they are not like for like."
+        return ""
     return (
-        f"{text}, which makes the study's rate look {'lower' if ours < theirs else 'higher'}. If events came at a "
-        f"steady pace, the benchmark at {words.plain(ours)} months would be {view.level(steady)}, and the forecast "
-        f"would be {view.size(row['rate'] - steady)} {'below' if row['rate'] < steady else 'above'} it."
+        f" If events came at a steady pace, the benchmark at {words.plain(row['follow_up_months'])} months would be "
+        f"{view.level(steady)}, and the forecast would be {view.size(row['rate'] - steady)} "
+        f"{'below' if row['rate'] < steady else 'above'} it."
     )
 
 
@@ -177,13 +190,14 @@ def _self_selection(view: View) -> Iterator[Finding]:
     question = "Could people's own choice to join explain it?"
     target = {"target": "everyone"} if view.options.pilot else {}
     trait = "Something unrecorded, such as motivation,"
-    if not (row := view.one("tipping", **target)):
+    row = view.one("tipping", **target)
+    if not row or (view.options.pilot and not _like_for_like(view)):
         if bound := view.one("sensitivity", strength=2.0, **target):
             text = (
                 f"{trait} may set participants apart. If it doubled or halved the odds of joining, the {view.measure} "
                 f"for everyone could be anywhere from {view.level(bound['least'])} to {view.level(bound['most'])}."
             )
-            yield Finding(question, text)
+            yield Finding(question, text + _yardstick(view))
         return
     goal = "close the gap with the benchmark" if view.options.pilot else "erase the difference"
     if row["strength"] is None:

@@ -30,6 +30,7 @@ class ProgramOptions(Options):
     person: Column | None = option("Who each row is about, if a person can have several rows.", None)
     categorical: Columns = option("Predictors whose numbers are codes for categories.", ())
     describe: Columns = option("Further columns to compare between the groups, without adjusting.", (), advanced=True)
+    allow: Columns = option("Predictors to keep though they seem to give the outcome away.", (), advanced=True)
     outcome_type: Literal["auto", "binary", "continuous"] = option(
         "Auto takes a number with five or more values as continuous.", "auto", advanced=True
     )

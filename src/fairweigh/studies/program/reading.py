@@ -12,7 +12,7 @@ from fairweigh.data.rows import Rows
 from fairweigh.data.source import Source, levels_of
 from fairweigh.errors import InputError
 from fairweigh.notes import Note
-from fairweigh.stats.leakage import find_giveaway
+from fairweigh.studies.giveaways import check_giveaways
 from fairweigh.studies.program.options import ProgramOptions
 from fairweigh.studies.program.sample import BY, CASE, JOINED, OUTCOME, PERSON, ROW
 
@@ -47,14 +47,18 @@ def read(data: Data, options: ProgramOptions) -> Reading:
     if options.person and options.pilot:
         listed = pl.col(PERSON).is_in(pl.col(PERSON).filter(JOINED).implode())
         rows.drop(listed & ~pl.col(JOINED), "A participant who is also in the population's file")
-    before = rows.frame.height
+    before, notes = rows.frame.height, []
     needs_outcome = pl.col(JOINED) if options.pilot else pl.lit(True)
     rows.drop(pl.col(OUTCOME).is_null() & needs_outcome, f'"{options.outcome}" is blank')
+    # Before blank predictors are dropped, since being blank may be what tells.
+    if binary and (known := rows.frame.drop_nulls(OUTCOME)).height:
+        predictors, event = known.select(columns_in(options.terms)), known[OUTCOME].to_numpy() > 0
+        notes = check_giveaways(
+            predictors, event, options, file=sources[0].name, outcome=options.outcome, allow=options.allow
+        )
     rows.drop_blank({column: column for column in columns_in(options.terms)})
     _check_contrast(rows.frame, sources[0], options)
-    notes = [*_blank_notes(before - rows.frame.height), *_population_notes(sources, rows.frame, options)]
-    if binary:
-        notes += _giveaway_notes(frame, options)
+    notes += [*_blank_notes(before - rows.frame.height), *_population_notes(sources, rows.frame, options)]
     index = frame.select(name for name in (CASE, ROW, JOINED, PERSON) if name in frame.columns)
     return Reading(sources, rows, index, binary, notes)
 
@@ -191,16 +195,3 @@ def _population_notes(sources: list[Source], frame: pl.DataFrame, options: Progr
             "If so, the figure for non-participants is really the figure for everyone. Name the id column with "
             "person, and they are taken out.",
         )
-
-
-def _giveaway_notes(frame: pl.DataFrame, options: ProgramOptions) -> Iterator[Note]:
-    known = frame.drop_nulls(OUTCOME)
-    events = known[OUTCOME].to_numpy() > 0
-    for column in columns_in(options.terms):
-        values = known[column].to_physical().cast(pl.Float64).to_numpy()
-        if find_giveaway(values, events, ordered=known[column].dtype.is_numeric()):
-            yield Note(
-                "gives_outcome_away",
-                f'"{options.label(column)}" all but settles the outcome. If it was recorded after the program began, '
-                "adjusting for it hides the program's effect, and it should not be a predictor.",
-            )
