@@ -134,9 +134,8 @@ def ten_times(folder):
 
 
 def compile_time(folder):
-    fit = (
-        "import numpy as np, fairweigh as fw; x = np.eye(9);fw.models.HBART(burn_in=0, draws=1).fit(x, x[0]).predict(x)"
-    )
+    fit = "import numpy as np, fairweigh as fw; x = np.eye(9);"
+    fit += "fw.models.HBART(burn_in=0, draws=1).fit(x, x[0]).predict(x)"
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "cache")
     cold, warm = (child(sys.executable, "-c", fit)[0] for _ in range(2))
     record("HBART, compiling on first use", f"{cold - warm:.1f} s")

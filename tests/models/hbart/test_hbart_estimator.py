@@ -99,6 +99,14 @@ def test_codes_can_be_named_as_categories():
         fitted.predict([[7]])
 
 
+def test_new_rows_are_read_as_the_training_rows_were():
+    frame = pl.DataFrame({"armed": ["yes", "No", "NA"] * 100, "sex": ["Male", "Male", "male", "Female"] * 75})
+    y = 5 * (frame["armed"] == "yes").to_numpy() + np.random.default_rng(0).normal(0, 0.1, 300)
+    fitted = HBART(**QUICK).fit(frame, y)
+    np.testing.assert_allclose(fitted.predict(frame[:3]), [5, 0, 0], atol=0.1)
+    assert fitted.predict(frame[2:3])[0] == fitted.predict(frame)[2]
+
+
 def test_memory_does_not_follow_draws_times_rows():
     x = np.random.default_rng(0).random((40_000, 3))
     fitted = HBART(mean_trees=2, variance_trees=1, burn_in=0, draws=500, thin=1, chains=1)

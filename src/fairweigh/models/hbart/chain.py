@@ -176,10 +176,13 @@ class Chain:
 
     def _update(self, forest: Forest, target: np.ndarray, weights: np.ndarray) -> float:
         rules = self.data.rules
-        trees: tuple = forest.splits, forest.values, forest.sizes
-        prior: tuple = forest is self.variance, forest.strengths, forest.scale, forest.chances
-        table = self.data.rows, rules.firsts, rules.runs
-        return update_forest(*trees, *prior, *table, target, weights, self.work, self.state)
+        arguments: tuple = (
+            *(forest.splits, forest.values, forest.sizes),
+            *(forest is self.variance, forest.strengths, forest.scale, forest.chances),
+            *(self.data.rows, rules.firsts, rules.runs),
+            *(target, weights, self.work, self.state),
+        )
+        return update_forest(*arguments)
 
 
 def run_chain(data: Patterns, plan: Plan, seed: np.random.SeedSequence) -> Draws:

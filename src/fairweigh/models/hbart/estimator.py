@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairweigh.data.reading import Data, path_of
 from fairweigh.data.source import Source
+from fairweigh.data.spellings import NO, YES
 from fairweigh.errors import InputError, refused
 from fairweigh.files import FilePath
 from fairweigh.models.archive import Arrays, load_archive, save_archive
@@ -176,10 +177,21 @@ class HBART(RegressorMixin, BaseEstimator):
     def _codes(self, X: Data) -> np.ndarray:
         rules = self._posterior.rules
         source = _source(X, [one.name for one in rules.predictors])
-        columns = [
-            source.numbers(one.name) if one.levels is None else source.text(one.name) for one in rules.predictors
-        ]
-        return rules.codes(pl.DataFrame(columns))
+        return rules.codes(pl.DataFrame([_column(source, one) for one in rules.predictors]))
+
+
+def _column(source: Source, predictor: Predictor) -> pl.Series:
+    """Read a new column as the training one was read, where yes and no were numbers and letter case did not count."""
+    if predictor.levels is not None:
+        text, spellings = source.text(predictor.name), {_plain(level): level for level in predictor.levels}
+        return text.replace({value: spellings.get(_plain(value), value) for value in text.drop_nulls().unique()})
+    if predictor.cuts in ((), (0.5,)) and source.ids(predictor.name).str.to_lowercase().is_in([*YES, *NO]).all():
+        return source.events(predictor.name).cast(pl.Float64)
+    return source.numbers(predictor.name)
+
+
+def _plain(label: str) -> str:
+    return " ".join(label.lower().split())
 
 
 def _source(X: Data, names: Sequence[str] | None = None) -> Source:

@@ -159,10 +159,11 @@ def _placement(about: About, found: Assessment) -> Iterator[Finding]:
     verdict = "No."
     if found.flagged:
         verdict = f"Yes, by {_months(counted - found.threshold)} months."
+    shorter = f", and shorter than about {words.percent(found.share_longer)}" if found.share_longer else ""
     yield Finding(
         "Is this sentence especially lengthy?",
         f"{verdict} A sentence of {subject} is longer than about {words.percent(found.share_shorter)} of like cases' "
-        "sentences" + f", and shorter than about {words.percent(found.share_longer)}" * (found.share_longer > 0) + ".",
+        f"sentences{shorter}.",
     )
 
 
