@@ -156,3 +156,9 @@ def test_the_checklist_points_to_the_right_tables_and_marks_the_authors_items(st
         "Missing",
         "Needs split, if there are several sites",
     ]
+
+
+@pytest.mark.parametrize("keys", ["", 'age = "blank"\nzip_code = "blank"\nfta = "blank"\n'])
+def test_a_preset_with_no_usable_column_still_counts_the_cases(study, state, keys):
+    done = fw.run(study("[sb36]\n" + keys, state({"A": 100}).with_columns(blank=None)))
+    assert done.report.tables["sb36.assessed"]["n"][0] == 100

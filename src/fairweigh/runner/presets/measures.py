@@ -43,6 +43,7 @@ DISCLOSURE = {
 NOT_SUPERVISED = "Not supervised"
 
 _AGES = {"25 or under": 26, "26 to 35": 36, "36 to 45": 46, "46 to 55": 56, "56 or over": np.inf}
+_HIGHEST_CODE = 12  # Numbers no higher than this stand for age groups, not years.
 _RISK_RANKS = {"very low|lowest|minim": 0, "^low": 1, "mod|med|average": 2, "very high|highest": 4, "high": 3}
 
 
@@ -64,6 +65,9 @@ class MeasureOptions(Options):
     def _has_date(self) -> Self:
         self.require(self.date or not self.year, "year needs date, the column with each assessment's date.", "date")
         return self
+
+    def columns_needed(self) -> list[str] | None:
+        return super().columns_needed() or None  # With no column at all, the rows could not be counted.
 
     def column_of(self, role: str) -> str | None:
         """The column that plays a part. A column of the user's choosing is written `by/NAME`."""
@@ -163,7 +167,7 @@ def _groups(source: Source, role: str, column: str) -> pl.Series:
     if role in ("year", "zip_code"):  # A small county may have nearly as many ZIP codes as cases.
         text = source.dates(column).dt.year().cast(pl.String) if role == "year" else source.text(column)
         return with_missing_level(text.cast(pl.Enum(sorted(text.drop_nulls().unique(), key=natural_order))))
-    if role == ("age") and (ages := source.predictor(column)).dtype.is_numeric() and ages.max() > 12:  # type: ignore[operator]
+    if role == "age" and (ages := source.predictor(column)).dtype.is_numeric() and (ages > _HIGHEST_CODE).any():
         bands = pl.Series(list(_AGES), dtype=pl.Enum(list(_AGES)))
         places = np.digitize(ages.fill_null(0).to_numpy(), list(_AGES.values()))
         return with_missing_level(bands.gather(pl.Series(places).set(ages.is_null(), None)))
