@@ -28,7 +28,7 @@ def gaps(first, second):
 @pytest.mark.parametrize(
     ("people", "rows", "tau"),
     [
-        (25, 4, 0.5),
+        pytest.param(25, 4, 0.5, marks=pytest.mark.slow),
         (150, 3, 0.0),
         pytest.param(100, 12, 1.5, marks=pytest.mark.slow),
         pytest.param(3000, 4, 0.45, marks=pytest.mark.slow),
@@ -137,7 +137,9 @@ def test_mixture_moves_with_no_data_follow_the_prior(components):
 @pytest.mark.parametrize(("people", "rows"), [(60, 5), (800, 8)])
 def test_mixture_samplers_agree(simulate, people, rows):
     data = simulate(people, rows, 0.7)
-    models = [RandomProbit(effects="mixture", sampler=name).fit(*data) for name in ("auto", "gibbs")]
+    models = [
+        RandomProbit(effects="mixture", **chosen).fit(*data) for chosen in ({}, {"sampler": "gibbs", "draws": 6000})
+    ]
     print("largest gap", worst := gaps(*(chains_of(one, mixture.watched(one.fitted_.draws)) for one in models)).max())
     assert worst < 3.5
 

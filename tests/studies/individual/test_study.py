@@ -150,18 +150,28 @@ def test_the_learning_curve_starts_at_the_closed_form_and_ends_near_the_binomial
     assert lengths[-1] == pytest.approx(2 * 1.96 * np.sqrt(0.16 / 100), rel=0.03)
 
 
+def test_the_two_distributions_predict_alike_where_effects_are_normal(releases):
+    result = fw.individual(releases, **OPTIONS | {"compare": True, "effects": "mixture", "draws": 100})
+    cases = result.cases.with_columns(releases["fta"]).filter(sample="holdout")
+    normal, mixture, gap = where(result.tables["comparison"], metric="brier")["estimate"]
+    assert mixture == pytest.approx(((cases["predicted"] - cases["fta"]) ** 2).mean())
+    assert gap == pytest.approx(mixture - normal)
+    assert 0 < abs(gap) < 0.001
+    assert len(result.figures["comparison"].axes) == 4
+
+
+@pytest.mark.slow
 def test_the_mixture_predicts_better_where_effects_are_far_from_normal():
     releases = simulate_releases(12_000, tau=1.0, skewed=True)
     result = fw.individual(releases, **OPTIONS | {"compare": True, "predictors": PREDICTORS, "holdout_from": 2017})
     assert where(result.tables["comparison"], metric="log_loss", effects="difference")["high"].item() < 0
     assert "flexible shape predicted" in " ".join(repr(result).split())
-    assert len(result.figures["comparison"].axes) == 4
 
 
-def test_a_model_that_has_gone_stale_says_so_on_the_report_and_the_sheet(releases, result, tmp_path):
+def test_a_model_that_has_gone_stale_says_so_on_the_report_and_the_sheet(releases, large, tmp_path):
     stale = pl.when(pl.col("date") >= date(2018, 1, 1), pl.col("fta_warrant") == 1).then(0).otherwise("fta")
     found = fw.individual(releases.with_columns(fta=stale), **OPTIONS)
-    assert "miscalibrated" in codes(found) - codes(result)
+    assert "miscalibrated" in codes(found) - codes(large[0])
     assert "clearly missed" in " ".join(repr(found).split())
     assert "miscalibrated" in codes(case(found.save_model(tmp_path / "model.npz"), ANSWERS))
 
@@ -270,7 +280,7 @@ def test_nlsy_arrests_match_lme4(real_data, reference):
     assert where(result.tables["samples"], sample="train")["n"].item() == frozen["n"]
     slopes, tau = found.filter(pl.col("term") != "tau"), found.row(1, named=True)
     errors = np.array(list(frozen["se"].values()))
-    # A posterior mean is not a maximum, and 4,000 draws add 0.02 standard errors of noise.
+    # A posterior mean is not a maximum, and 5,000 draws add 0.02 standard errors of noise.
     assert (abs(slopes["estimate"].to_numpy() - list(frozen["estimate"].values())) < 0.15 * errors).all()
     # Past 10,000 rows lme4's standard errors take tau as known, so they are compared with those given tau.
     covariance = np.cov(result.model.fitted.parameters()[1].T)

@@ -50,7 +50,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
     terms
         The columns to use, with `a:b` for an interaction. By default, all. Text columns are categories.
     draws, burn
-        The fewest draws to keep: by default 4,000 (500 for the mixture), and for Gibbs the paper's run lengths.
+        The fewest draws to keep: by default 5,000 (500 for the mixture), and for Gibbs the paper's run lengths.
     thin_people
         On a large file, compute the small non-quadratic part of the log likelihood from a sample of people, and check
         it against everyone. False evaluates everyone at every draw.

@@ -20,7 +20,7 @@ from fairweigh.models.probit.separation import Separation
 MOST_ROWS_A_PERSON = 2000
 MOST_TERMS = 300
 GUARDED_SD = 1.0  # Of the guarded prior for a one-sided category, on the probit scale.
-DRAWS = {("normal", "auto"): 4000, ("mixture", "auto"): 500, ("normal", "gibbs"): 15_000, ("mixture", "gibbs"): 40_000}
+DRAWS = {("normal", "auto"): 5000, ("mixture", "auto"): 500, ("normal", "gibbs"): 15_000, ("mixture", "gibbs"): 40_000}
 
 
 class Settings(BaseModel):

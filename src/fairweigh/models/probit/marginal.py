@@ -15,7 +15,7 @@ from fairweigh.models.probit.separation import Separation
 NODES = (3, 5, 7, 11, 17, 25, 41, 71, 121, 201)
 FIRST_SAMPLE_ROWS = 3000
 # An error in the log density with this standard deviation moves no posterior mean by more than this many posterior
-# standard deviations. The Monte Carlo error of 4,000 independent draws is 0.016.
+# standard deviations. The Monte Carlo error of 5,000 independent draws is 0.014.
 MOST_ERROR = 0.015
 
 

@@ -41,7 +41,7 @@ class IndividualOptions(Options):
         "The paper's priors put the risk at 0 or 1 in a category that has only one outcome.", "guarded", advanced=True
     )
     sampler: Literal["auto", "gibbs"] = option("Gibbs is the paper's far slower sampler.", "auto", advanced=True)
-    draws: int | None = option("Posterior draws; by default 4,000.", None, advanced=True, ge=100, le=1_000_000)
+    draws: int | None = option("Posterior draws; by default 5,000.", None, advanced=True, ge=100, le=1_000_000)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

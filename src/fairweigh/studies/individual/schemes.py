@@ -64,7 +64,7 @@ def _tool(records: Records) -> tuple[Scheme | None, np.ndarray, list[Note]]:
         notes.append(Note("category_without_range", text))
     if all(labels[place].replace(".", "").isdigit() for place in ranked) and (np.diff(ranked) < 0).any():
         rising = ", ".join(labels[place] for place in ranked)
-        text = f"The outcome's rate does not rise with the tool's categories. From lowest rate to highest they run {rising}"
+        text = f"The outcome's rate does not rise with the tool's categories. From lowest to highest they run {rising}"
         notes.append(Note("category_order", text + " in the training period, and the report lists them so."))
     order = np.concatenate([ranked, np.flatnonzero(~usable)])
     cuts, assigned = (rates[ranked][1:] + rates[ranked][:-1]) / 2, np.argsort(order)[tool.codes[records.holdout]]
