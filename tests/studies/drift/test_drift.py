@@ -93,6 +93,11 @@ def test_iowas_giveaways_are_named_before_fitting(real_data, column):
         fw.drift(real_data("iowa.csv"), **IOWA, predictors=[*IOWA_PREDICTORS, column])
 
 
+def test_later_cohorts_with_no_events_still_have_their_rates_stated():
+    cases = release_cohorts(1500, years=3).with_columns(rearrested=pl.col("rearrested") * (pl.col("year") < 2014))
+    assert "and 0% did." in answers(fw.drift(cases, **RELEASES, **QUICK))["Has the tool gone stale?"]
+
+
 def test_a_giveaway_can_be_allowed_but_is_still_named():
     cases = release_cohorts(1500, years=3).with_columns(days=pl.when(rearrested=1).then(pl.col("age") * 3))
     options = {**RELEASES, **QUICK, "predictors": ["age", "days"]}
@@ -247,6 +252,7 @@ def test_from_the_command_line_with_named_sets(tmp_path, capsys):
         ({"cohort": "true_risk", "train_until": 0.3}, "limit of 150"),
         ({"follow_up": "a while"}, "Write follow_up as"),
         ({"as_of": 2020}, "needs follow_up"),
+        ({"cohort": "released", "train_until": "0000"}, "Write train_until as"),
         ({"category": "category"}, "goes with score"),
         ({"threshold": 5}, "threshold"),
         ({"folds": 20, "train_until": 2012}, "20 folds need at least"),

@@ -71,7 +71,7 @@ def test_direction_is_never_guessed(cases, monitored):
 
 def test_a_probability_is_taken_at_its_word(cases):
     halved = cases.with_columns(score=pl.col("true_risk") / 2)
-    for score_is, slope in (None, 2), ("points", 1):
+    for score_is, slope in ("risk", 2), ("points", 1):
         rows = fw.drift(halved, **SCORE, score_is=score_is).tables["performance"]
         baseline = overall(where(rows, metric="slope", sample="training", cohort=None))
         assert baseline["low"][0] < slope < baseline["high"][0]
@@ -98,6 +98,12 @@ def test_labels_that_start_with_a_year_are_ordered(cases):
     labeled = cases.with_columns(year=pl.format("FY{}", "year"))
     periods = fw.drift(labeled, **{**SCORE, "train_until": "FY2013"}).tables["periods"]
     assert periods["cohort"].drop_nulls().to_list() == [f"FY{year}" for year in range(2012, 2018)]
+
+
+def test_a_percentile_is_not_taken_for_a_probability(cases):
+    assert "score_is_risk" in {note.code for note in fw.drift(cases.with_columns(score="true_risk"), **SCORE).notes}
+    with pytest.raises(fw.InputError, match="--score-is points"):
+        fw.drift(cases.with_columns(score=pl.col("true_risk").rank() / pl.len()), **SCORE)
 
 
 def test_unfinished_follow_up_looks_like_drift_until_it_is_kept_out():

@@ -56,17 +56,23 @@ def _size(view: View) -> list[str]:
     error, expected, observed = (
         view.measure(name, LATER, cohort) for name in ("overprediction", "expected", "observed")
     )
-    if not (error and expected and observed):
+    if not (expected and observed):
         return []
     sentences = [
         f"In {cohort or view.span(LATER)}, {view.tool} expected {percent(expected['estimate'])} of cases to have "
-        f"the outcome {view.outcome}, and {percent(observed['estimate'])} did. As a proportion of the actual risk, not "
-        f"in percentage points, and with more weight on the cases rated riskier, predicted risks were "
-        f"{too_far(error['estimate'])} ({view.level} interval: {too_far_span(error)})."
+        f"the outcome {view.outcome}, and {percent(observed['estimate'])} did."
     ]
+    if not error:
+        return sentences
+    sentences.append(
+        "As a proportion of the actual risk, not in percentage points, and with more weight on the cases rated "
+        f"riskier, predicted risks were {too_far(error['estimate'])} ({view.level} interval: {too_far_span(error)})."
+    )
     before = view.measure("overprediction", TRAINING)
-    if before and before["low"] is not None and before["low"] * before["high"] > 0:
+    if before and _clearly_off(before):
         sentences.append(f"They were already {too_far(before['estimate'])} in the {view.earlier} period.")
+    elif _clearly_off(error) and not view.stale().height:
+        sentences.append("That interval does not allow for the number of checks, so it is a reason to keep watching.")
     others = [
         row["estimate"] for model in view.models if (row := view.measure("overprediction", LATER, cohort, model=model))
     ]
@@ -82,15 +88,20 @@ def _size(view: View) -> list[str]:
     return sentences
 
 
+def _clearly_off(error: Row) -> bool:
+    return error["low"] is not None and error["low"] * error["high"] > 0
+
+
 def _ranking(view: View) -> list[str]:
     cohort = view.latest()
     before, now = view.measure("auc", TRAINING), view.measure("auc", LATER, cohort)
     if not (before and now):
         return []
+    limits = "" if now["low"] is None else f" (interval: {span(now, percent)})"
     sentences = [
         f"Given one case with the outcome and one without, {view.tool} rated the first as riskier "
         f"{percent(before['estimate'])} of the time in the {view.earlier} period and {percent(now['estimate'])} of the "
-        f"time in {cohort or view.span(LATER)} (interval: {span(now, percent)}). A coin toss would manage 50%."
+        f"time in {cohort or view.span(LATER)}{limits}. A coin toss would manage 50%."
     ]
     if view.monitoring and where(view.tables["alerts"], check=AUC)["alert"].count():
         raised = view.alerts(AUC)
@@ -150,8 +161,8 @@ def _groups(view: View) -> list[str]:
         several = raised["by"].n_unique() > 1 or len(sentences) > 1
         names = [f'"{view.who(row) if several else row["group"]}"' for row in raised.iter_rows(named=True)]
         sentences.append(
-            f"The change is more than chance for {listed(names)}. That does not show that any other group was spared: "
-            "the same change is harder to detect in a smaller group."
+            f"The change is more than chance for {listed(names)}. A group not named may have changed as much, "
+            "since change is harder to detect in a smaller group."
         )
     elif sentences:
         sentences.append("No single group's change is beyond chance; small groups' figures are rough.")

@@ -10,7 +10,7 @@ from fairweigh.report.words import plain
 from fairweigh.stats.calibration import NEAREST_CERTAINTY, mean_and_error, mean_interval
 from fairweigh.stats.rates import rates_by_cell
 from fairweigh.stats.roc import auc
-from fairweigh.stats.shift import LEAST_EXPECTED, independent_change, shares_test
+from fairweigh.stats.shift import LEAST_EXPECTED, independent_change, origin_slope, shares_test
 from fairweigh.studies.drift.alerts import AUC, CATEGORY, RUNNING, SCORES, SHARES, Check, calibration_checks
 from fairweigh.studies.drift.cases import LATER, Cases, Period
 from fairweigh.studies.drift.learners import Model, trained_risks
@@ -20,6 +20,7 @@ from fairweigh.studies.drift.profiles import Profiles, Sample
 from fairweigh.studies.grouping import Grouping, stacked
 
 MOST_POINTS = 12  # A score with more distinct values than this is cut into fifths.
+MOST_MISFIT = 1.25  # Of the baseline's slope, either way, for a score to be taken unasked as a probability.
 LEAST_FOR_AUC = 30  # Of each outcome; with fewer, DeLong's test is too bold far out in its tail.
 
 
@@ -28,15 +29,10 @@ def scored_model(cases: Cases, options: DriftOptions) -> tuple[Model, list[Note]
     assert options.score
     given = cases.frame["score"].to_numpy()
     score, baseline = given if options.higher == "riskier" else -given, given[cases.training.rows]
-    notes = []
-    fractions = bool(given.min() >= 0 and given.max() <= 1)
-    if options.score_is == "risk" and not fractions:
-        raise InputError(f'"{options.score}" holds values outside 0 to 1, so it is not a risk.', option="score_is")
-    stated = options.score_is == "risk" or (options.score_is is None and fractions and (baseline % 1).any())
+    as_risk = given if options.higher == "riskier" else 1 - given
+    stated, notes = _states_risk(as_risk, cases, options)
     if stated:
-        risk = (given if options.higher == "riskier" else 1 - given).clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)
-        text = "Scores lie between 0 and 1, so they are read as the tool's own statement of each person's risk."
-        notes.append(Note("score_is_risk", text))
+        risk = as_risk.clip(NEAREST_CERTAINTY, 1 - NEAREST_CERTAINTY)
     else:
         # Bends keep a straight line's misfit from being taken for drift when the mix of scores changes.
         events = cases.event[cases.training.rows]
@@ -53,6 +49,26 @@ def scored_model(cases: Cases, options: DriftOptions) -> tuple[Model, list[Note]
         )
         notes.append(Note("ranks_backward", text))
     return Model(options.score, None, risk, score, () if stated else (options.score,)), notes
+
+
+def _states_risk(score: np.ndarray, cases: Cases, options: DriftOptions) -> tuple[bool, list[Note]]:
+    """Whether the score is a probability. Unless the user says, it must have behaved like one in the baseline."""
+    fractions, baseline = bool(score.min() >= 0 and score.max() <= 1), score[cases.training.rows]
+    if options.score_is == "risk" and not fractions:
+        raise InputError(f'"{options.score}" holds values outside 0 to 1, so it is not a risk.', option="score_is")
+    if options.score_is == "points" or not (options.score_is or (fractions and (baseline % 1).any())):
+        return False, []
+    slope = origin_slope(baseline, cases.event[cases.training.rows], cases.people(cases.training.rows))
+    limits = slope.interval(options.level)
+    # It may be a percentile or a bad probability, and either guess could reverse the finding on calibration.
+    if not (options.score_is or 1 / MOST_MISFIT <= slope.estimate <= MOST_MISFIT or limits.low <= 1 <= limits.high):
+        raise InputError(
+            f'"{options.score}" lies between 0 and 1, but is far from the outcome rates even in the baseline. Give '
+            "--score-is risk if the tool offers it as a probability, or --score-is points if it only ranks people.",
+            option="score_is",
+        )
+    text = "Scores lie between 0 and 1, and are read as the tool's own statement of each person's risk."
+    return True, [Note("score_is_risk", text)]
 
 
 def risk_categories(cases: Cases, options: DriftOptions) -> Grouping:

@@ -58,7 +58,7 @@ class DriftOptions(Options):
     )
     higher: Literal["riskier", "safer"] = option("What a higher score means.", "riskier", advanced=True)
     score_is: Literal["points", "risk"] | None = option(
-        "Whether the score is itself a probability. By default, it is if it is a fraction between 0 and 1.",
+        "Whether the score is itself a probability. By default, a fraction near the baseline's rates is.",
         None,
         advanced=True,
     )

@@ -113,7 +113,7 @@ def _last_day(text: str, option: str) -> datetime.date:
             return min(datetime.date.fromisoformat(text.strip()), datetime.date(9998, 12, 31))
         month = 3 * int(found[2]) if found[2] else int(found[3] or 12)
         return datetime.date(int(found[1]) + month // 12, month % 12 + 1, 1) - datetime.timedelta(days=1)
-    except ValueError:
+    except (ValueError, OverflowError):
         raise InputError(
             f'Write {option} as 2019, 2019Q2, 2019-06 or 2019-06-30, not "{text}".', option=option
         ) from None
