@@ -274,6 +274,15 @@ def test_a_predictor_that_records_the_outcome_is_refused(days):
         effect(CASES.with_columns(days=days), predictors="days")
 
 
+def test_codes_for_unknown_do_not_make_a_yes_no_outcome_continuous():
+    coded = CASES.with_columns(
+        rearrested=pl.when(pl.col("age") > 45).then(97 + pl.col("age") % 3).otherwise("rearrested")
+    )
+    assert coded["rearrested"].n_unique() == 5
+    with pytest.raises(fw.InputError, match="--outcome-type continuous"):
+        effect(coded)
+
+
 def test_an_allowed_giveaway_is_still_pointed_out():
     cases = CASES.with_columns(days=pl.col("rearrested") * pl.col("age"))
     assert "gives_outcome_away" in notes(effect(cases, predictors="days", allow="days"))

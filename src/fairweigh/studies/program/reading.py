@@ -17,6 +17,7 @@ from fairweigh.studies.program.options import ProgramOptions
 from fairweigh.studies.program.sample import BY, CASE, JOINED, OUTCOME, PERSON, ROW
 
 LEAST_CONTINUOUS = 5  # Fewer values than this are more often yes, no and codes for unknown than a count.
+MOST_CODED = 8
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,21 @@ def _outcome(source: Source, options: ProgramOptions) -> pl.Series:
     if options.outcome_type == "binary" or options.event is not None:
         return source.events(options.outcome, options.event or ())
     values = source.predictor(options.outcome)
-    if values.dtype.is_numeric() and values.drop_nulls().n_unique() >= LEAST_CONTINUOUS:
+    if values.dtype.is_numeric() and _is_measurement(values.drop_nulls()):
         return values
     try:
         return source.events(options.outcome)
     except InputError as error:
         hint = "If it is a count or a measurement, say so with --outcome-type continuous."
         raise InputError(f"{error} {hint}", column=options.outcome) from None
+
+
+def _is_measurement(values: pl.Series) -> bool:
+    """Whether numbers are clearly amounts, and not yes and no with a few codes such as 97, 98 and 99."""
+    distinct = values.unique().to_numpy()
+    answers, codes = np.isin(distinct, (0, 1, 2)).sum(), ((distinct < 0) | (distinct >= 7)).sum()
+    coded = answers >= 2 and answers + codes == len(distinct) <= MOST_CODED
+    return len(distinct) >= LEAST_CONTINUOUS and not coded
 
 
 def _check_against_outcome(options: ProgramOptions, binary: bool) -> None:
