@@ -51,7 +51,7 @@ def our_sweep(x, y, warm, timed):
     rules = Rules([Predictor.learn(column, 100) for column in frame])
     data = collapse(rules, rules.codes(frame), y)
     assert len(data.count) == len(y)
-    chain = Chain(data, Plan(burn_in=0, draws=1, thin=1), np.random.SeedSequence(0))
+    chain = Chain(data, Plan(burn=0, draws=1, thin=1), np.random.SeedSequence(0))
 
     def run(sweeps):
         for _ in range(sweeps // 2):
@@ -89,7 +89,7 @@ def against_peers(folder):
     theirs = np.sqrt(np.mean((draws[len(draws) // 2 :].mean(axis=0) - truth) ** 2))
     for sweeps in (20, 40, 80, 160, 320, 640):
         start = time.perf_counter()
-        model = fw.models.HBART(burn_in=sweeps // 2, draws=10, thin=sweeps // 20, chains=1).fit(x, y)
+        model = fw.models.HBART(burn=sweeps // 2, draws=10, thin=sweeps // 20, chains=1).fit(x, y)
         error, taken = np.sqrt(np.mean((model.predict(new) - truth) ** 2)), time.perf_counter() - start
         if error <= theirs:
             break
@@ -97,7 +97,7 @@ def against_peers(folder):
     compare(f"Time to equal accuracy ({reached})", taken if error <= theirs else np.inf, "stochtree", whole, 1)
     # Runs this short give upper bounds on both sides, so both keep the same number of draws.
     kept, thin = len(draws), 2 if SMOKE else 20
-    f = fw.models.HBART(burn_in=20 * thin, draws=kept, thin=thin, chains=1).fit(x, y).predict_draws(new)[0][0]
+    f = fw.models.HBART(burn=20 * thin, draws=kept, thin=thin, chains=1).fit(x, y).predict_draws(new)[0][0]
     work = f"Seconds per effective draw of f(x), median of 100 rows ({kept} draws; ours {thin} sweeps apart)"
     compare(work, kept * thin * ours / worth(f), "stochtree", kept * sweep / worth(draws), 1)
     record(
@@ -135,7 +135,7 @@ def ten_times(folder):
 
 def compile_time(folder):
     fit = "import numpy as np, fairweigh as fw; x = np.eye(9);"
-    fit += "fw.models.HBART(burn_in=0, draws=1).fit(x, x[0]).predict(x)"
+    fit += "fw.models.HBART(burn=0, draws=1).fit(x, x[0]).predict(x)"
     os.environ["NUMBA_CACHE_DIR"] = str(folder / "cache")
     cold, warm = (child(sys.executable, "-c", fit)[0] for _ in range(2))
     record("HBART, compiling on first use", f"{cold - warm:.1f} s")

@@ -14,7 +14,7 @@ from fairweigh.models import HBART
 from fairweigh.models.archive import read_archive, save_archive
 
 TESTS = Path(__file__).parents[2]
-QUICK = {"mean_trees": 30, "variance_trees": 10, "burn_in": 200, "draws": 40, "thin": 3, "chains": 2}
+QUICK = {"mean_trees": 30, "variance_trees": 10, "burn": 200, "draws": 40, "thin": 3, "chains": 2}
 
 
 def cases(n=1500):
@@ -71,7 +71,7 @@ def test_neither_workers_nor_row_order_change_the_draws(model):
     frame, y, *_ = cases()
     again = clone(model).set_params(jobs=2).fit(frame.reverse(), y[::-1])
     assert again.traces_.equals(model.traces_)
-    assert not clone(model).set_params(seed=1).fit(frame, y).traces_.equals(model.traces_)
+    assert not clone(model).set_params(random_state=1).fit(frame, y).traces_.equals(model.traces_)
 
 
 def test_a_row_is_predicted_the_same_alone_from_pandas_and_after_saving(model, tmp_path):
@@ -109,7 +109,7 @@ def test_new_rows_are_read_as_the_training_rows_were():
 
 def test_memory_does_not_follow_draws_times_rows():
     x = np.random.default_rng(0).random((40_000, 3))
-    fitted = HBART(mean_trees=2, variance_trees=1, burn_in=0, draws=500, thin=1, chains=1)
+    fitted = HBART(mean_trees=2, variance_trees=1, burn=0, draws=500, thin=1, chains=1)
     tracemalloc.start()
     fitted.fit(x, x.sum(axis=1)).predict_summary(x)
     peak = tracemalloc.get_traced_memory()[1]

@@ -19,7 +19,7 @@ def small_chain(prior, count):
     frame = pl.DataFrame({"a": np.arange(ROWS) * 1.0, "b": np.arange(ROWS) % 2.0, "c": list("xyz") * 4})
     rules = Rules([Predictor.learn(column, 100) for column in frame])
     data = Patterns(rules, rules.rows(rules.codes(frame)), np.full(ROWS, count), *np.zeros((2, ROWS)), 0, 1, 4.0)
-    plan = Plan(mean_trees=TREES, variance_trees=TREES, burn_in=0, draws=1, thin=1, prior=prior)
+    plan = Plan(mean_trees=TREES, variance_trees=TREES, burn=0, draws=1, thin=1, prior=prior)
     return Chain(data, plan, np.random.SeedSequence(0))
 
 
@@ -96,7 +96,7 @@ def test_the_running_arrays_stay_true_to_the_trees_where_outcomes_tie():
     outcome = np.where(frame[:, 0] < 0.4, 0, 60 + 30 * rng.normal(size=5000))
     rules = Rules([Predictor.learn(column, 100) for column in frame])
     data = collapse(rules, rules.codes(frame), outcome)
-    chain = Chain(data, Plan(mean_trees=50, variance_trees=10, burn_in=0, draws=1, thin=1), np.random.SeedSequence(0))
+    chain = Chain(data, Plan(mean_trees=50, variance_trees=10, burn=0, draws=1, thin=1), np.random.SeedSequence(0))
     for _ in range(600):
         chain.sweep()
         chain.learn_priors()

@@ -40,7 +40,7 @@ class Plan(BaseModel, frozen=True):
 
     mean_trees: int = Field(default=200, ge=1, le=2000)
     variance_trees: int = Field(default=40, ge=0, le=500)
-    burn_in: int = Field(ge=0, le=1_000_000)
+    burn: int = Field(ge=0, le=1_000_000)
     draws: int = Field(ge=1, le=20_000)
     thin: int = Field(ge=1, le=10_000)
     prior: Literal["adaptive", "paper"] = "adaptive"
@@ -190,9 +190,9 @@ def run_chain(data: Patterns, plan: Plan, seed: np.random.SeedSequence) -> Draws
     chain = Chain(data, plan, seed)
     means, variances, traces = [], [], []
     outcome = np.average(data.mean, weights=data.count) if chain.cases else 0.0
-    for sweep in range(1 - plan.burn_in, plan.draws * plan.thin + 1):
+    for sweep in range(1 - plan.burn, plan.draws * plan.thin + 1):
         # The mean settles first. Otherwise the variance trees explain its early misfit as noise, and it stays misfit.
-        chain.sweep(variance=sweep > -0.9 * plan.burn_in)
+        chain.sweep(variance=sweep > -0.9 * plan.burn)
         if plan.adaptive and sweep % 2 == 0:
             chain.learn_priors()
         if sweep > 0 and sweep % plan.thin == 0:

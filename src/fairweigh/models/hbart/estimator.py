@@ -29,7 +29,7 @@ FORMAT = 1
 class _Settings(BaseModel):
     cuts: int | None = Field(ge=1, le=10_000)
     chains: int = Field(ge=1, le=64)
-    seed: int = Field(ge=0)
+    random_state: int = Field(ge=0)
     jobs: int = Field(ge=-1)
 
 
@@ -43,8 +43,8 @@ class HBART(RegressorMixin, BaseEstimator):
     ----------
     mean_trees, variance_trees
         The size of each forest. With no variance trees, this is ordinary BART.
-    burn_in, draws, thin
-        Each chain discards `burn_in` sweeps, then keeps `draws` draws, `thin` sweeps apart.
+    burn, draws, thin
+        Each chain discards `burn` sweeps, then keeps `draws` draws, `thin` sweeps apart.
     chains, jobs
         How many chains, and on how many cores (-1 for all). The result does not depend on `jobs`.
     prior
@@ -54,6 +54,8 @@ class HBART(RegressorMixin, BaseEstimator):
         The most places at which a numeric column can be split. By default from 100 to 300, by the size of the data.
     categorical
         Columns of numbers that are really codes: names, or positions in an array.
+    random_state
+        The seed. The same seed and data give the same draws.
     """
 
     def __init__(
@@ -61,20 +63,20 @@ class HBART(RegressorMixin, BaseEstimator):
         *,
         mean_trees: int = 200,
         variance_trees: int = 40,
-        burn_in: int = 1000,
+        burn: int = 1000,
         draws: int = 100,
         thin: int = 10,
         chains: int = 4,
         prior: Literal["adaptive", "paper"] = "adaptive",
         cuts: int | None = None,
         categorical: Sequence[str | int] = (),
-        seed: int = 0,
+        random_state: int = 0,
         jobs: int = 1,
     ) -> None:
         self.mean_trees, self.variance_trees = mean_trees, variance_trees
-        self.burn_in, self.draws, self.thin, self.chains = burn_in, draws, thin, chains
+        self.burn, self.draws, self.thin, self.chains = burn, draws, thin, chains
         self.prior, self.cuts, self.categorical = prior, cuts, categorical
-        self.seed, self.jobs = seed, jobs
+        self.random_state, self.jobs = random_state, jobs
 
     def fit(self, X: Data, y: ArrayLike) -> Self:
         """Sample from the posterior."""
@@ -88,7 +90,7 @@ class HBART(RegressorMixin, BaseEstimator):
         frame = pl.DataFrame([source.predictor(name, categorical=name in coded) for name in source.table.columns])
         rules = Rules([Predictor.learn(column, settings.cuts or cuts_for(*frame.shape)) for column in frame])
         data = collapse(rules, rules.codes(frame), _outcome(y, frame.height))
-        seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains)
+        seeds = np.random.SeedSequence(settings.random_state).spawn(settings.chains)
         chains = run_tasks(partial(run_chain, data, plan), seeds, jobs=settings.jobs or 1, label="Sampling chains")
         self.posterior_ = Posterior.from_chains(rules, chains)
         return self

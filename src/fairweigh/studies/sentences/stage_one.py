@@ -142,8 +142,8 @@ def _cross_fit(
     options: SentencesOptions,
     seed: np.random.SeedSequence,
 ) -> tuple[Posterior, np.ndarray, np.ndarray]:
-    burn_in = options.sweeps // 2
-    plan = Plan(burn_in=burn_in, draws=min(DRAWS, burn_in), thin=max(burn_in // DRAWS, 1))
+    burn = options.sweeps // 2
+    plan = Plan(burn=burn, draws=min(DRAWS, burn), thin=max(burn // DRAWS, 1))
     parts = [*range(FOLDS), *[TEST] * CHAINS]
     tasks = list(zip(parts, seed.spawn(len(parts)), strict=True))
     fits = run_tasks(
