@@ -72,7 +72,7 @@ def against_gibbs(small, large):
     predictors = (*PREDICTORS, "income")
     theirs = sweeps * seconds_a_sweep(measured, "normal", predictors)
     compare("The same, with a continuous predictor", seconds_a_draw(measured, predictors), peer, theirs, 100)
-    sweeps, start = sweeps_a_draw(small, "mixture", 200 if SMOKE else 1500)
+    sweeps, start = sweeps_a_draw(small, "mixture", 200 if SMOKE else 1000)
     peer = f"Gibbs ({sweeps:.0f} sweeps a draw, measured on {small.height:,} rows)"
     ours = seconds_a_draw(large, repeats=1, effects="mixture", draws=100 if SMOKE else None)
     theirs = sweeps * seconds_a_sweep(large, "mixture", start=start)

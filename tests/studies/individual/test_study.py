@@ -108,10 +108,10 @@ def large():
 
 
 @pytest.mark.slow
-def test_intervals_hold_the_true_risk():
-    """At a state's size: with a tenth of the rows, the error in tau alone moves coverage by a point."""
-    releases = simulate_releases(450_000)
-    result = fw.individual(releases, **FULL | {"predictors": PREDICTORS, "by": ()})
+def test_intervals_hold_the_true_risk(real_data):
+    """At a state's size. The error in tau moves one data set's coverage by 0.4 points here, and by 0.9 at a tenth."""
+    releases = pl.read_parquet(real_data("simulated_releases_450k.parquet"))
+    result = fw.individual(releases, **OPTIONS | {"predictors": PREDICTORS, "draws": None})
     cases = result.cases.with_columns(releases["true_p"]).filter(sample="holdout")
     for low, high in (("low", "high"), ("posterior_low", "posterior_high")):
         print(low, coverage := cases["true_p"].is_between(cases[low], cases[high]).mean())
@@ -220,11 +220,12 @@ def test_a_report_survives_little_data_and_heavy_masking(releases, rows, min_cel
         ({"holdout_from": "01/02/2018"}, "such as 2018-01-01"),
         ({"date": "ended", "ended": "date"}, "must not be before"),
         ({"predictors": ["age", "FTA"]}, "cannot also be a predictor"),
+        ({"predictors": ["age", "warrant_issued"]}, "gives the outcome away"),
         ({"threshold": 25}, "threshold"),
     ],
 )
 def test_bad_options_are_refused(releases, change, message):
-    data = releases.with_columns(true_p=pl.int_range(pl.len()))
+    data = releases.with_columns(true_p=pl.int_range(pl.len()), warrant_issued="fta")
     with pytest.raises(InputError, match=message):
         fw.individual(data, **OPTIONS | change)
 

@@ -9,7 +9,6 @@ from fairweigh.models.probit.fitted import Fitted
 from fairweigh.notes import Note
 from fairweigh.report.words import listed
 from fairweigh.stats.intervals import critical_z
-from fairweigh.stats.leakage import find_giveaway
 from fairweigh.studies.grouping import overall
 from fairweigh.studies.individual.options import IndividualOptions
 from fairweigh.studies.individual.records import Records
@@ -43,11 +42,6 @@ def data_notes(records: Records, options: IndividualOptions) -> Iterator[Note]:
             "consistent than they are: keep one row a case."
         )
         yield Note("same_day_rows", text, repeats)
-    for column in records.predictors:
-        values = column.to_physical().cast(pl.Float64).to_numpy()[records.train]
-        if find_giveaway(values, records.events[records.train], ordered=column.dtype.is_numeric()):
-            text = f'"{options.label(column.name)}" all but settles the outcome. Was it known when the case began?'
-            yield Note("giveaway", text)
 
 
 def missed_groups(calibration: pl.DataFrame, level: float) -> pl.DataFrame:

@@ -34,6 +34,7 @@ class IndividualOptions(Options):
         "How sure the flag rule must be that a risk exceeds the cut.", (0.75, 0.9, 0.95, 0.99), advanced=True
     )
     categorical: Columns = option("Predictors whose numbers are codes for categories.", (), advanced=True)
+    allow: Columns = option("Predictors to keep although they seem to give the outcome away.", (), advanced=True)
     groups: int = option("How many risk groups to form from the model's predictions.", 6, advanced=True, ge=2, le=20)
     effects: Literal["normal", "mixture"] = option("The distribution of people's effects.", "normal", advanced=True)
     compare: bool = option("Also fit the other distribution, and compare them on later cases.", True, advanced=True)
