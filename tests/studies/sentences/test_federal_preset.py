@@ -93,3 +93,20 @@ def test_justfair_adds_the_judges_and_the_papers_interactions(tmp_path):
     assert by_code.tables["case"].equals(fw.case(model, by_name | {"sentence": "life"}).tables["case"])
     assert "9996" not in repr(fw.case(model, by_name))
     assert by_code.tables["case"]["sentence"][0] == 540
+
+
+def test_totprisn_as_the_sentence_has_its_codes_read():
+    found = records(commission(TOTPRISN=[9992, 9996, 9997, 9998, 470]), sentence="TOTPRISN")
+    assert found.frame.sort(ROW)[SENTENCE][:4].to_list() == [0, 540, 540, 470]
+
+
+def test_gender_is_the_judges_only_in_justfair():
+    frame = commission().with_columns(gender=pl.col("MONSEX"))
+    assert "Gender" not in records(frame).options.irrelevant
+    assert records(frame, irrelevant="gender").options.label("gender") == "gender"
+
+
+def test_missing_minimums_and_unknown_codes_are_noted():
+    frame = commission().with_columns(CIRCDIST=pl.int_range(400) % 3)
+    assert {note.code for note in records(frame, irrelevant="CIRCDIST").notes} == {"no_minimums", "numeric_factor"}
+    assert not records(frame.with_columns(STATMIN=0, AGE=pl.col("CIRCDIST") + 30)).notes

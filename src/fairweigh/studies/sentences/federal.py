@@ -45,18 +45,24 @@ def completed(source: Source, options: SentencesOptions) -> SentencesOptions:
         "cap": options.cap or codes.CAP,
     }
     named = [*relevant, *columns_in(irrelevant), *options.by, codes.JUDGE]
-    known = {folded(name): label for name, label in codes.LABELS.items()}
+    known = {folded(name): label for name, label in codes.LABELS.items() if _has(source, name)}
     labels = {name: known[folded(name)] for name in named if folded(name) in known}
     return options.model_copy(update={**filled, "labels": labels | options.labels})
 
 
 def _has(source: Source, name: str) -> bool:
+    if name in codes.OF_THE_JUDGE and not any(map(source.has, codes.JUSTFAIR)):
+        return False
     return source.has(name) or (name == "PreBooker" and source.has(codes.COMMISSIONED))
 
 
 def months(source: Source, column: str, cap: float) -> pl.Series:
     """Months of prison: 0 for a fine or probation, the cap for life or death, and null for a term not stated."""
     sentence = source.numbers(column)
+    if column.upper() == "TOTPRISN":
+        return sentence.replace(
+            {codes.UNDER_A_DAY: 0.0, codes.LIFE: cap, codes.TERM_NOT_STATED: None, codes.DEATH: cap}
+        )
     if column.upper() not in ("SENTTOT", "SENTTOT0"):
         return sentence
     life = (sentence == codes.LIFE_AS_MONTHS).fill_null(False)

@@ -2,7 +2,7 @@
 
 CAP = 540.0  # Months; about the 99.9th percentile.
 LIFE_AS_MONTHS = 470.0
-LIFE, TERM_NOT_STATED, DEATH = 9996, 9997, 9998
+UNDER_A_DAY, LIFE, TERM_NOT_STATED, DEATH = 9992, 9996, 9997, 9998
 NO_PRISON = (0, 3, 4)  # Of SENTIMP: a fine only, or probation with or without alternatives.
 
 # Names that other files are unlikely to use.
@@ -20,7 +20,7 @@ RELEVANT = {
     "XCRHISSR": "Criminal history category",
     "CRIMPTS": "Criminal history points",
     "CRIMHIST": "Any criminal history",
-    "WEAPON": "Weapon",
+    "WEAPON": "Weapon enhancement or 924(c) count",
     "IS924C": "Firearm count under 18 U.S.C. 924(c)",
     "STATMIN": "Statutory minimum",
     "STATMAX": "Statutory maximum",
@@ -45,7 +45,7 @@ IRRELEVANT = {
     "MONCIRC": "Circuit",
     "PRESENT": "Pretrial custody",
     "DISPOSIT": "Plea or trial",
-    "DSPLEA": "Kind of plea",
+    "DSPLEA": "Plea agreement or trial",
     "DSIND": "Indictment's document status",
     "DSPSR": "Presentence report's document status",
     "SENTMON": "Month of sentencing",
@@ -63,6 +63,8 @@ INTERACTIONS = (
 )
 COMPARABLE = ("XMINSOR", "XMAXSOR", "OFFGUIDE", "OFFTYPSB", "OFFTYPE2", "XCRHISSR")
 JUDGE, COMMISSIONED, CASE_ID = "judge_clean_full", "CommissionDate1", "USSCIDN"
+JUSTFAIR = (JUDGE, COMMISSIONED, "PartyofAppointingPresident1")
+OF_THE_JUDGE = ("Gender", "RaceorEthnicity")  # Only in JUSTFAIR. In another file they may describe the defendant.
 MONTHS = ("XMINSOR", "XMAXSOR", "GLMIN", "GLMAX", "STATMIN", "STATMAX", "DRUGMIN")  # Columns in which 9996 is life.
 
 LABELS = {name: label for names, label in (RELEVANT | IRRELEVANT).items() for name in names.split("|")}
@@ -103,12 +105,11 @@ _OFFENSES_BEFORE_2018 = """Murder; Manslaughter; Kidnapping; Sexual abuse; Assau
     Civil rights; Immigration; Child pornography; Prison offense; Administration of justice; Environmental;
     National defense; Antitrust; Food and drug; Other"""
 _SPLIT_OUT = {28: "Pornography or prostitution", 42: "Child pornography", 43: "Obscenity", 44: "Prostitution"}
-_CIRCUITS = "D.C.; First; Second; Third; Fourth; Fifth; Sixth; Seventh; Eighth; Ninth; Tenth; Eleventh"
 
 # Every column here is a category. A code with no name is shown as "Code 7".
 CODES: dict[str, dict[int, str]] = {
     "DISTRICT": _numbered(_DISTRICTS, 0),
-    "MONCIRC": _numbered(_CIRCUITS, 0),
+    "MONCIRC": {},
     "OFFGUIDE": _numbered(_OFFENSES, 1),
     "OFFTYPSB": _numbered(_OFFENSES_BEFORE_2018, 1),
     "OFFTYPE2": _numbered(_OFFENSES_BEFORE_2018, 1) | _SPLIT_OUT,

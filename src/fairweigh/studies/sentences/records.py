@@ -13,12 +13,15 @@ from fairweigh.errors import InputError
 from fairweigh.notes import Note
 from fairweigh.report import words
 from fairweigh.studies.sentences import federal
-from fairweigh.studies.sentences.federal_codes import LIFE
+from fairweigh.studies.sentences.federal_codes import LABELS, LIFE
 from fairweigh.studies.sentences.options import SentencesOptions
 
 FEWEST_CASES = 200
 # A colon cannot be in a factor's name, so these cannot clash with one.
 ROW, SENTENCE, LOW, HIGH, FLOOR, CAPPED = ":row", ":sentence", ":low", ":high", ":floor", ":capped"
+NO_MINIMUMS = Note(
+    "no_minimums", "These data do not record mandatory minimums, so a sentence that the law required can be flagged."
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ def read_records(data: Data, options: SentencesOptions) -> Records:
     sentence = federal.months(source, name, float(options.cap or 0)) if is_federal else source.numbers(name)
     if (sentence < 0).any():
         source.refuse(name, (sentence < 0).fill_null(False), "must hold months", "Treat such codes with --missing.")
+    if not options.cap and (coded := (sentence >= LIFE).fill_null(False)).any():
+        fix = "If those are codes for life, set a cap, such as --cap 540. Treat a code for unknown with --missing."
+        source.refuse(name, coded, f"must be under {LIFE:,} months", fix)
     columns = {
         ROW: pl.int_range(source.height, eager=True),
         SENTENCE: sentence.clip(upper_bound=options.cap) if options.cap else sentence,
@@ -77,7 +83,11 @@ def _factor(source: Source, column: str, options: SentencesOptions, is_federal: 
     values = source.predictor(column, categorical=coded)
     if not values.count():
         raise InputError(f'{source.name}: column "{column}" is entirely blank. Leave it out.', column=column)
-    return values
+    # An irrelevant yes or no is two groups, so that each has its rate and a blank is a third.
+    two_groups = (
+        column not in options.relevant and values.dtype.is_numeric() and values.n_unique() <= 2 + values.has_nulls()
+    )
+    return source.groups(column) if two_groups else values
 
 
 def _checked(options: SentencesOptions) -> SentencesOptions:
@@ -123,15 +133,14 @@ def _notes(frame: pl.DataFrame, options: SentencesOptions, is_federal: bool) -> 
         which = "Life sentences and terms" if is_federal else "Terms"
         text = f"{which} of {options.cap:g} months or more count as that long ({{n}} cases)."
         notes.append(Note("capped", text, capped))
-    elif (frame[SENTENCE] >= LIFE).any():
-        text = f"Some sentences are {LIFE:,} months or more. If those are codes for life, set a cap and run this again."
-        notes.append(Note("life_codes", text))
+    if is_federal and not options.statutory_minimum:
+        notes.append(NO_MINIMUMS)
     numeric = [column for column in columns_in(options.irrelevant) if frame[column].dtype.is_numeric()]
     for column in numeric:
         if blanks := frame[column].null_count():
             text = f"{options.label(column)} is blank in {{n}} cases, which stage two treats as having the median."
             notes.append(Note("filled", text, blanks))
-    if unsure := [column for column in numeric if frame[column].n_unique() > 3 and not is_federal]:
+    if unsure := [column for column in numeric if not (is_federal and column.upper() in LABELS)]:
         text = (
             f"Stage two treats {words.listed(map(options.label, unsure))} as a quantity, with risk rising or falling "
             "steadily along it. A column of codes must be listed as categorical."
