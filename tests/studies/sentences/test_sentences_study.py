@@ -184,3 +184,20 @@ def test_the_clemency_list_ranks_only_flagged_cases(result, tmp_path):
     assert pl.read_csv(tmp_path / "list.csv")["case_id"].equals(ranked["case_id"])
     with pytest.raises(fw.InputError, match="not the rows per case"):
         fw.clemency(simulate_sentences(10))
+
+
+def test_a_code_for_life_is_not_taken_as_months():
+    with pytest.raises(fw.InputError, match="set a cap"):
+        fw.sentences(simulate_sentences(300).with_columns(pl.col("months").replace(12, 9996)), **QUICK)
+
+
+def test_an_irrelevant_yes_or_no_gets_rates_and_its_blanks_are_a_group():
+    frame = simulate_sentences(300).with_columns(held=pl.Series(["yes", "no", None] * 100))
+    rates = where(fw.sentences(frame, **QUICK | {"irrelevant": "held"}).tables["rates"], by="held")
+    assert dict(rates.select("group", "n").rows()) == {"yes": 100, "no": 100, "(missing)": 100}
+
+
+def test_the_findings_guard_against_misreading(result):
+    text = " ".join(repr(result).split())
+    for phrase in ("does not show how many are excessive", "not of reoffending", 'leans most on "district"'):
+        assert phrase in text

@@ -50,6 +50,10 @@ def _flags(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
     if placed is not None and everyone["flagged"] and (above := _first(where(placed, position="Above"))):
         over = words.percent(above["flagged"] / everyone["flagged"])
         text += f" Of the flagged sentences, {over} are above their guideline range."
+    text += (
+        f" The rule aims to flag about {words.level_name(options.alpha)} however fair sentencing is, so this "
+        "share does not show how many are excessive."
+    )
     yield Finding("Which sentences are especially lengthy?", text)
 
 
@@ -59,7 +63,8 @@ def _fit(tables: Tables) -> Iterator[Finding]:
         yield Finding(
             "How much do the relevant factors explain?",
             f"They account for {explained} of the variation in sentences among {words.count(fit['n'])} test cases "
-            f"(R² {words.number(fit['estimate'])}, interval {words.span(fit)}).",
+            f"(R² {words.number(fit['estimate'])}, interval {words.span(fit)}). The rest is not all disparity: it "
+            "includes every relevant fact that the data omit.",
         )
 
 
@@ -67,6 +72,17 @@ def predicts(tables: Tables, options: SentencesOptions) -> bool:
     """Whether the test AUC is higher than shuffled flags can explain."""
     area = _first(where(tables["auc"], alpha=options.alpha, sample="test"), "p")
     return area is not None and area["p"] <= 1 - options.level
+
+
+def _weightiest(tables: Tables) -> str:
+    """Lest a "yes" be read as a finding about every factor, or about race alone."""
+    weights = (
+        tables["coefficients"].filter(pl.col("influence") > 0).group_by("by").agg(pl.col("influence").pow(2).sum())
+    )
+    terms = weights.sort("influence", "by", descending=True)["by"].head(3)
+    labels = dict(tables["factors"].select("factor", "label").rows())
+    names = [f'"{labels[term]}"' for term in terms]
+    return f" The model leans most on {words.listed(names)}." if names else ""
 
 
 def _risk(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
@@ -88,16 +104,18 @@ def _risk(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
     if predicts(tables, options) and low["estimate"] is not None and high["estimate"] is not None:
         text += f" In its highest risk group {share(high['estimate'])} are flagged,"
         text += f" and in its lowest {share(low['estimate'])}."
+    if predicts(tables, options):
+        text += f"{_weightiest(tables)} Risk here is that of receiving a long sentence, not of reoffending."
     yield Finding(question, f"{'Yes' if predicts(tables, options) else 'Not that these data can show'}. {text}")
     shuffled = (
         f"With the flags shuffled among like cases, which keeps any error that their thresholds share and removes "
         f"everything else, the AUC is {baseline} (range {words.span(area, low='baseline_low', high='baseline_high')})."
     )
     if predicts(tables, options):
-        text = f"Not as far as these data can tell. {shuffled} The actual AUC is higher than that can explain."
+        text = f"Probably not. {shuffled} The actual AUC is clearly higher."
     else:
-        text = f"It could be, or it could be chance. {shuffled} The actual AUC is not clearly higher."
-    yield Finding("Is that only an error in the thresholds?", f"{text} {OMITTED}")
+        text = f"They could, and so could chance. {shuffled} The actual AUC is not clearly higher."
+    yield Finding("Could errors in the thresholds alone produce that result?", f"{text} {OMITTED}")
 
 
 def _who(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
@@ -116,8 +134,9 @@ def _who(tables: Tables, options: SentencesOptions) -> Iterator[Finding]:
     text = "No group is flagged clearly more often than its mix of cases would lead one to expect."
     if told:
         text = (
-            "Within each factor, this group stands most clearly above what its mix of cases would lead one to expect: "
-            f"{'; '.join(told)}. Each factor is taken alone, so the groups overlap."
+            "These groups are flagged more often than their mix of cases would lead one to expect: "
+            f"{'; '.join(told)}. Only the clearest group of a factor is named. Each factor is taken alone, so "
+            "the groups overlap, and one gap may reflect another."
         )
     yield Finding("Who is flagged most often?", text)
 
