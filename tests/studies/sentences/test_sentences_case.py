@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pypdf
 import pytest
 
@@ -104,3 +105,21 @@ def test_the_stored_format_still_gives_the_same_sheet(reference):
     found = numbers(Path(__file__).parents[2] / "stored" / "sentences-1.npz", FACTS | PERSON | {"sentence": 120})
     for name, stored in reference("sentences_stored").items():
         assert found[name] == (pytest.approx(stored, rel=1e-4) if isinstance(stored, float) else stored)
+
+
+def test_factors_not_given_are_averaged_over_and_not_set_to_the_average(cases, result, saved):
+    train = result.cases.filter(sample="train")
+    assert numbers(saved, FACTS)["risk"] == pytest.approx(train["flagged"].mean())
+    assert "risk group" not in " ".join(repr(fw.case(saved, FACTS)).split())
+    instrument = result.model.instrument
+    for name, value in (("race", "White"), ("race", "Black"), ("district", "Delta")):
+        others = cases.filter(result.cases["sample"] == "train").with_columns(pl.lit(value).alias(name))
+        average = instrument.risk(instrument.terms.matrix(others)).mean()
+        assert numbers(saved, FACTS | {name: value})["risk"] == pytest.approx(average, abs=0.005)
+
+
+def test_the_sheet_says_what_it_does_not_mean(saved):
+    rare = FACTS | PERSON | {"guideline_max": 900, "guideline_min": 58, "sentence": 899}
+    text = " ".join(repr(fw.case(saved, rare)).split())
+    for phrase in ("over 99%", "within the guideline range", "Few or no cases match", "chance of reoffending"):
+        assert phrase in text

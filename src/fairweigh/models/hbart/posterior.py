@@ -131,7 +131,10 @@ class Posterior:
             raise ValueError("the traces have the wrong shape")
         draws = traces[..., 0].size
         forests = [_checked(arrays[f"{n}_splits"], arrays[f"{n}_leaves"], rules, draws) for n in ("mean", "variance")]
-        return cls(rules, float(header["center"]), float(header["scale"]), forests[0], forests[1], traces)
+        center, scale = float(header["center"]), float(header["scale"])
+        if not (np.isfinite([center, scale]).all() and scale > 0):
+            raise ValueError("the outcome's mean or SD is impossible")
+        return cls(rules, center, scale, forests[0], forests[1], traces)
 
 
 def _checked(splits: np.ndarray, leaves: np.ndarray, rules: Rules, draws: int) -> Trees:

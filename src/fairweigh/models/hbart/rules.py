@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from fairweigh.data.source import MISSING
 from fairweigh.errors import InputError, some
@@ -22,12 +22,18 @@ def cuts_for(rows: int, columns: int) -> int:
 class Predictor(BaseModel):
     """How one column is coded: by the `cuts` between its numbers, with a last code for a blank, or by its `levels`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: str
     cuts: tuple[float, ...] = ()
     levels: tuple[str, ...] | None = None
     blanks: bool = False
+
+    @model_validator(mode="after")
+    def _codes_are_distinct(self) -> Self:
+        if (np.diff(self.cuts) < 0).any() or (self.levels is not None and not 0 < len(set(self.levels)) == self.size):
+            raise ValueError("the cuts are out of order, or the levels are not distinct")
+        return self
 
     @classmethod
     def learn(cls, column: pl.Series, most_cuts: int, training: np.ndarray | None = None) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fairweigh import __version__
 from fairweigh.files import FilePath
@@ -17,8 +17,10 @@ from fairweigh.studies.sentences.answers import Client, Value, fields_for, read_
 from fairweigh.studies.sentences.federal_codes import LIFE
 from fairweigh.studies.sentences.like_cases import Forecast
 from fairweigh.studies.sentences.model import About, SentenceModel
+from fairweigh.studies.sentences.records import NO_MINIMUMS
 
 MOST_FACTORS = 5
+FLATTENING = 0.346  # How averaging over other terms flattens a log odds ratio (Zeger, Liang and Albert, 1988).
 
 
 @dataclass(frozen=True)
@@ -50,22 +52,22 @@ def case_sheet(path: FilePath, answers: Mapping[str, object]) -> Document:
     model = SentenceModel.load(path)
     client, about = read_client(model, answers), model.about
     shifts = _shifts(model, client)
-    found = _assess(model, client, sum(shifts.values()))
+    found = _assess(model, client, _chance(model, shifts))
     factors = pl.DataFrame({"term": shifts.keys(), "odds_ratio": np.exp(list(shifts.values()))})
     comparable = _comparable(model, client, found.stratum)
     given = "; ".join(f"{_label(about, name)}: {_worded(about, name, value)}" for name, value in client.values.items())
     blocks: tuple[Block, ...] = (
-        *_placement(about, found),
+        *_placement(about, client, found),
         _range(about, found),
-        _risk(model, found),
+        _risk(model, found, told=bool(shifts)),
         _comparable_table(about, comparable),
         *_factor_table(about, client, shifts),
-        *_notes(model, client),
+        *_notes(model, client, comparable),
         Text(f"Facts given. {given}."),
         Text(
-            "A flag marks a sentence as unusual among like cases, not as unlawful. A relevant fact that the data omit, "
-            "such as cooperation, may explain it, and can look like disparity. The risk describes how people with "
-            "these characteristics have been sentenced, and does not show why."
+            "Especially lengthy means unusual, not unlawful, and a usual sentence need not be a just one. Like cases "
+            "are alike only in the relevant facts above; one that the data omit can look like disparity. The risk is "
+            "that of receiving a long sentence. It says nothing about this person's conduct or chance of reoffending."
         ),
     )
     subtitle = f"Measured against {words.counted(about.cases, 'sentence')}"
@@ -81,7 +83,7 @@ def case_sheet(path: FilePath, answers: Mapping[str, object]) -> Document:
     )
 
 
-def _assess(model: SentenceModel, client: Client, shift: float) -> Assessment:
+def _assess(model: SentenceModel, client: Client, risk: float) -> Assessment:
     about, rules, like, instrument = model.about, model.posterior.rules, model.yardstick.like, model.instrument
     schema = {one.name: pl.String if one.levels else pl.Float64 for one in rules.predictors}
     codes = rules.codes(pl.DataFrame([{name: client.values[name] for name in schema}], schema=schema))
@@ -92,7 +94,6 @@ def _assess(model: SentenceModel, client: Client, shift: float) -> Assessment:
     least = np.maximum(model.yardstick.usual.of(codes), float(client.values.get(about.statutory_minimum or "") or 0))
     threshold = float(model.yardstick.threshold(forecast, least, about.alpha)[0])
     low, median, high = (min(float(like.quantile(forecast, share)[0]), cap) for share in (0.1, 0.5, 0.9))
-    risk = float(expit(instrument.intercept + np.dot(instrument.coefficients, instrument.means) + shift))
     placed: tuple = ()
     if client.sentence is not None:
         months = np.array([min(client.sentence, cap)])
@@ -119,9 +120,32 @@ def _shifts(model: SentenceModel, client: Client) -> dict[str, float]:
     shifts: dict[str, float] = {}
     for parts, shift in zip(terms.parts, (x - instrument.means) * instrument.coefficients, strict=True):
         if all(client.values.get(name) is not None for name, _ in parts):
-            term = ":".join(name for name, _ in parts)
-            shifts[term] = shifts.get(term, 0.0) + float(shift)
+            shifts[_term(parts)] = shifts.get(_term(parts), 0.0) + float(shift)
     return shifts
+
+
+def _chance(model: SentenceModel, shifts: dict[str, float]) -> float:
+    """The risk, averaged over the terms that were not given.
+
+    The average case's risk is below the average risk. The gap between their log odds is made up in proportion to the
+    variance of the terms not given, which is exact with all of them or none.
+    """
+    instrument = model.instrument
+    weights, terms = (
+        np.array(instrument.coefficients),
+        np.array([_term(parts) for parts in instrument.terms.parts], str),
+    )
+    means, squares = weights * instrument.means, weights**2 * instrument.squares
+    # A case is in at most one of a term's columns, so their products vanish.
+    variances = {term: squares[terms == term].sum() - means[terms == term].sum() ** 2 for term in np.unique(terms)}
+    unknown = sum(variance for term, variance in variances.items() if term not in shifts)
+    center = instrument.intercept + means.sum()
+    gap = (logit(model.about.flagged) - center) * unknown / sum(variances.values()) if unknown > 0 else 0
+    return float(expit(center + gap + sum(shifts.values()) / np.sqrt(1 + FLATTENING * unknown)))
+
+
+def _term(parts: tuple[tuple[str, str | None], ...]) -> str:
+    return ":".join(name for name, _ in parts)
 
 
 def _comparable(model: SentenceModel, client: Client, stratum: int) -> pl.DataFrame:
@@ -149,21 +173,34 @@ def _months(value: float) -> str:
     return words.plain(round(value, 2 if abs(value - round(value, 2)) < 1e-9 else 1))
 
 
-def _placement(about: About, found: Assessment) -> Iterator[Finding]:
+def _about(share: float) -> str:
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"about {words.percent(share)}"
+
+
+def _against_range(about: About, client: Client, months: float) -> str:
+    low, high = (client.values.get(name) for name in about.guideline or ("", ""))
+    if not (isinstance(low, float) and isinstance(high, float)):
+        return ""
+    side = "below" if months < min(low, about.cap or np.inf) else "above" if months > high else "within"
+    return f" It is {side} the guideline range."
+
+
+def _placement(about: About, client: Client, found: Assessment) -> Iterator[Finding]:
     if found.sentence is None or found.share_shorter is None or found.share_longer is None:
         return
     counted = min(found.sentence, about.cap or np.inf)
     subject = f"{_months(counted)} months" + (
         " (the cap, at which life and longer terms count)" if counted == about.cap else ""
     )
-    verdict = "No."
+    verdict = "Not by this measure."
     if found.flagged:
         verdict = f"Yes, by {_months(counted - found.threshold)} months."
-    shorter = f", and shorter than about {words.percent(found.share_longer)}" if found.share_longer else ""
+    shorter = f", and shorter than {_about(found.share_longer)}" if found.share_longer else ""
+    longer = _about(found.share_shorter) if found.share_shorter else "none"
     yield Finding(
         "Is this sentence especially lengthy?",
-        f"{verdict} A sentence of {subject} is longer than about {words.percent(found.share_shorter)} of like cases' "
-        f"sentences{shorter}.",
+        f"{verdict} A sentence of {subject} is longer than {longer} of like cases' sentences{shorter}."
+        + _against_range(about, client, counted),
     )
 
 
@@ -178,27 +215,32 @@ def _range(about: About, found: Assessment) -> Finding:
         flag = "So many like cases get life or its equal that no sentence counts as especially lengthy."
     return Finding(
         "What do like cases receive?",
-        f"About {words.count(max(found.expected, 0))} months on average. At least eight in ten receive from "
+        f"About {words.count(max(found.expected, 0))} months on average. Roughly eight in ten or more receive "
         f"{_months(found.low)} to {_months(found.high)} months, and the median is {_months(found.median)}. {flag}",
     )
 
 
-def _risk(model: SentenceModel, found: Assessment) -> Finding:
+def _risk(model: SentenceModel, found: Assessment, *, told: bool) -> Finding:
     about, groups = model.about, model.instrument.groups
-    question = "What is the risk of an especially lengthy sentence?"
+    question = "What is the risk of receiving an especially lengthy sentence?"
     overall = words.percent(about.flagged)
+    if found.threshold >= (about.cap or np.inf):
+        return Finding(question, "It does not apply, since no sentence in such a case counts as one.")
     if len(groups) == 1:
         return Finding(
             question, f"{overall}, as for everyone. No legally irrelevant factor predicted it in these data."
         )
+    if not told:
+        return Finding(question, f"{overall} for all cases. No legally irrelevant factor was given for this person.")
     place = groups.index(found.risk_group)
     text = (
-        f"{words.percent(found.risk)}, from legally irrelevant factors alone, against {overall} for all cases. "
-        f'That is risk group {place + 1} of {len(groups)} ("{found.risk_group}").'
+        f"An estimated {words.percent(found.risk)}, from legally irrelevant factors alone, against {overall} for all "
+        f'cases. That is risk group {place + 1} of {len(groups)} ("{found.risk_group}").'
     )
     if (seen := about.groups[place]).estimate is not None:
         limits = words.span(seen.model_dump(), words.percent)
-        text += f" Of the test cases in that group, {words.percent(seen.estimate)} got one (interval {limits})."
+        text += " Of the test cases in that group,"
+        text += f" {words.percent(seen.estimate)} got one (interval {limits}), which is the firmer figure."
     if about.auc.estimate is not None and about.baseline is not None:
         text += f" The model's test AUC is {words.number(about.auc.estimate)},"
         text += f" where chance would give {words.number(about.baseline)}."
@@ -238,10 +280,16 @@ def _factor_table(about: About, client: Client, shifts: dict[str, float]) -> Ite
         )
 
 
-def _notes(model: SentenceModel, client: Client) -> Iterator[Note]:
+def _notes(model: SentenceModel, client: Client, comparable: pl.DataFrame) -> Iterator[Note]:
     about, terms = model.about, model.instrument.terms
+    if about.federal and not about.statutory_minimum:
+        yield NO_MINIMUMS
+    if comparable["n"][0] is None:
+        yield Note(
+            "few_comparable", "Few or no cases match this one, so the figures rest on cases that differ from it."
+        )
     if absent := [_label(about, name) for name in terms.design.columns if client.values.get(name) is None]:
-        yield Note("not_given", f"Not given, and so taken as average for the risk: {words.listed(absent)}.")
+        yield Note("not_given", f"Not given, so the risk is averaged over: {words.listed(absent)}.")
     for name, value in client.values.items():
         if (
             isinstance(value, float)

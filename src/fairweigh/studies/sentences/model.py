@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from fairweigh.data.design import columns_in
 from fairweigh.files import FilePath
@@ -22,7 +22,7 @@ from fairweigh.studies.sentences.strata import Strata
 KIND, FORMAT = "sentences", 1
 
 
-class Comparable(BaseModel, frozen=True):
+class Comparable(BaseModel, frozen=True, allow_inf_nan=False):
     """The cases that share some `values`, summarized."""
 
     values: tuple[str | float | None, ...]
@@ -32,7 +32,7 @@ class Comparable(BaseModel, frozen=True):
     imprisoned: float
 
 
-class Observed(BaseModel, frozen=True):
+class Observed(BaseModel, frozen=True, allow_inf_nan=False):
     """An estimate from the test rows."""
 
     estimate: float | None
@@ -40,18 +40,18 @@ class Observed(BaseModel, frozen=True):
     high: float | None
 
 
-class About(BaseModel, frozen=True):
+class About(BaseModel, frozen=True, allow_inf_nan=False):
     """The study behind a saved model. `ranges` holds the least and greatest value of each numeric factor."""
 
     source: str
     cases: int
     sentence: str
     federal: bool
-    alpha: float
+    alpha: float = Field(gt=0, lt=1)
     level: float
     min_cell: int
     rule: Literal["calibrated", "normal"]
-    cap: float | None
+    cap: float | None = Field(gt=0)
     guideline: tuple[str, ...]
     statutory_minimum: str | None
     labels: dict[str, str]
@@ -60,7 +60,7 @@ class About(BaseModel, frozen=True):
     yes_no: tuple[str, ...]
     comparable: tuple[str, ...]
     comparables: tuple[Comparable, ...]
-    flagged: float
+    flagged: float = Field(ge=0, le=1)
     auc: Observed
     baseline: float | None
     beats_baseline: bool
@@ -121,13 +121,29 @@ class SentenceModel:
     @classmethod
     def _restore(cls, header: dict[str, Any], arrays: Arrays) -> Self:
         about, instrument = About.model_validate(header["about"]), Instrument.model_validate(header["instrument"])
-        posterior, strata = Posterior.restore(header["trees"], arrays), Strata(arrays["strata"].astype(np.int64))
+        posterior, strata = (
+            Posterior.restore(header["trees"], arrays),
+            Strata(arrays["strata"].astype(np.int64, casting="safe")),
+        )
         columns = len(posterior.rules.predictors)
         strata.check(columns)
         like = LikeCases(**{field.name: arrays[f"like_{field.name}"] for field in fields(LikeCases)})
-        usual = UsualSentences(arrays["usual_codes"].astype(np.uint16), arrays["usual_medians"])
+        usual = UsualSentences(arrays["usual_codes"].astype(np.uint16, casting="safe"), arrays["usual_medians"])
+        terms, relevant = instrument.terms, {one.name for one in posterior.rules.predictors}
+        numeric = set(terms.design.columns) - set(terms.design.levels)
         if (
             like.starts.shape != (len(strata) + 1,)
+            or like.starts.dtype.kind != "i"
+            or like.starts[0] != 0
+            or not all(
+                np.isfinite(part).all() for part in (like.sentences, like.smoothed, like.residuals, usual.medians)
+            )
+            or usual.medians.ndim != 1
+            or len(about.guideline) not in (0, 2)
+            or not set(about.comparable) <= relevant
+            or not all(terms.design.levels.values())
+            or not set(terms.design.levels) <= set(terms.design.columns)
+            or not set(terms.medians) == numeric <= set(about.ranges)
             or (np.diff(like.starts) < 1).any()
             or not like.sentences.shape == like.smoothed.shape == like.residuals.shape == (like.starts[-1],)
             or usual.codes.shape != (len(usual.medians), columns)

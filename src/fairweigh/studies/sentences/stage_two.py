@@ -31,7 +31,7 @@ GROUPS = {
 }
 
 
-class Terms(BaseModel, frozen=True):
+class Terms(BaseModel, frozen=True, allow_inf_nan=False):
     """The columns of the design that are `kept`. Numbers are measured from their training `medians`, as are blanks."""
 
     design: Design
@@ -73,18 +73,20 @@ class Terms(BaseModel, frozen=True):
         return [layout[place][1] for place in self.kept]
 
 
-class Instrument(BaseModel, frozen=True):
-    """The risk model. `means` are the training means of the columns, and `cuts` part the risk groups."""
+class Instrument(BaseModel, frozen=True, allow_inf_nan=False):
+    """The risk model. `means` and `squares` are the columns' means and mean squares. `cuts` part the groups."""
 
     terms: Terms
     intercept: float
     coefficients: tuple[float, ...]
     means: tuple[float, ...]
+    squares: tuple[float, ...]
     cuts: tuple[float, ...]
 
     @model_validator(mode="after")
     def _one_per_term(self) -> Self:
-        if not len(self.terms.parts) == len(self.coefficients) == len(self.means) or len(self.cuts) >= len(GROUPS):
+        sizes = set(map(len, (self.terms.parts, self.coefficients, self.means, self.squares)))
+        if len(sizes) > 1 or len(self.cuts) >= len(GROUPS):
             raise ValueError("the weights do not match the terms")
         return self
 
@@ -136,6 +138,7 @@ def fit_stage_two(
         intercept=intercept,
         coefficients=coefficients.tolist(),
         means=x[train].mean(axis=0).tolist(),
+        squares=(x * x)[train].mean(axis=0).tolist(),
         cuts=risk_cuts(expit(score + intercept)),
     )
     risk = instrument.risk(x)

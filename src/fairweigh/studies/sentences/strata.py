@@ -64,7 +64,8 @@ class Strata:
         splits = np.flatnonzero(self.nodes[:, COLUMN] >= 0)
         children = self.nodes[splits][:, [OUTSIDE, INSIDE]]
         if (
-            self.nodes[:, COLUMN].max() >= columns
+            self.nodes.shape[1:] != (5,)
+            or self.nodes[:, COLUMN].max() >= columns
             or ((children <= splits[:, None]) | (children >= len(self.nodes))).any()
         ):
             raise ValueError("the strata do not form a tree")
