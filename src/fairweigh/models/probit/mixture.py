@@ -72,6 +72,9 @@ def _warm_up(
     coefficients = near.center[:-1] * stretch
     # Observed curvature, unlike an outer product of gradients, stays right where the model fits poorly.
     precision = np.linalg.inv(near.root @ near.root.T)[1:-1, 1:-1] / np.outer(stretch[1:], stretch[1:])
+    separated = likelihood.separation.columns - 1
+    precision[separated] = precision[:, separated] = coefficients[separated + 1] = 0
+    precision[separated, separated] = 1  # In their own coordinates these are no wider than a standard normal.
     slope_root = np.linalg.cholesky(np.linalg.inv(precision))
     slopes, spread = coefficients[1:], max(tau, 0.15)
     floor = np.exp(-((GRID - coefficients[0]) ** 2) / (2 * (spread**2 + 0.25)))
@@ -110,8 +113,10 @@ class _Chain:
         slopes, atoms = coefficients[1:], state[0] + coefficients[0]
         true = self.likelihood(slopes, atoms, _log_weights(state)) + np.log(abs(derivatives)).sum()
         true -= slopes @ slopes / (2 * PRIOR_VARIANCE) + atoms @ atoms / 2
-        assumed = self.surrogate(masses) - (scores @ scores + state[0] @ state[0]) / 2
-        return true - assumed, np.concatenate([slopes, atoms])
+        return true - self._assumed(state, scores), np.concatenate([slopes, atoms])
+
+    def _assumed(self, state: np.ndarray, scores: np.ndarray) -> float:
+        return self.surrogate(_masses(state)) - (scores @ scores + state[0] @ state[0]) / 2
 
     def _test(self, state: np.ndarray, scores: np.ndarray, log_odds: float = 0) -> float:
         excess, values = self._excess(state, scores)
@@ -132,7 +137,14 @@ class _Chain:
     def _walk(self) -> None:
         """A plain random walk, which frees the slopes where their tails are heavier than the surrogate's."""
         scores = self.scores + self.rng.standard_normal(len(self.scores)) * 2 / np.sqrt(max(len(self.scores), 1))
-        self._test(self.state, scores, (self.scores @ self.scores - scores @ scores) / 2)
+        state, masses = self.state.copy(), _masses(self.state)
+        # A separated slope carries the atoms with it, which the light ones' prior resists. Leave those behind.
+        old, new = (
+            self.likelihood.separation(np.append(0, self.surrogate.slopes(masses, one)))[0][0]
+            for one in (self.scores, scores)
+        )
+        state[0, _log_weights(state) < -4 * self.rng.random()] -= new - old
+        self._test(state, scores, self._assumed(state, scores) - self._assumed(self.state, self.scores))
 
     def tune(self) -> None:
         """Where the surrogate is poor take shorter moves and more of them; where it is good, test both at once."""
