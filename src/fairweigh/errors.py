@@ -22,7 +22,7 @@ class InputError(ValueError):
 
 def some(values: Iterable[object], *, most: int = 3, quote: bool = False) -> str:
     """The first few values, as `18, 40, 77, ...`."""
-    shown = []
+    shown: list[str] = []
     for value in values:
         if len(shown) == most:
             shown.append("...")

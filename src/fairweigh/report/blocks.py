@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,6 +66,11 @@ class Chart:
     alt: str
     draw: Callable[[], "Figure"]
     caption: str = ""
+
+
+def drawing(module: str, function: str, *arguments: Any) -> Callable[[], "Figure"]:
+    """A chart's `draw`. It names the function, so that the module, and with it matplotlib, loads only on demand."""
+    return lambda: getattr(import_module(module), function)(*arguments)
 
 
 Block = Heading | Text | Bullets | Finding | Table | Chart | Note

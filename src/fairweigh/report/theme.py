@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter
 
 from fairweigh.report.blocks import Chart
@@ -27,7 +28,7 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # Users' labels hold dollar signs.
     "text.color": INK,
     "svg.hashsalt": "fairweigh",
-    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GRAY,
@@ -97,7 +98,9 @@ def wrapped(text: str, width: int = 30) -> str:
 
 def legend(figure: Figure, *, columns: int = 3) -> None:
     """One legend below all panels, where it covers no data."""
-    artists = [one for axes in figure.axes for one in (*axes.lines, *axes.patches, *axes.collections, *axes.containers)]
+    artists: list[Any] = [
+        one for axes in figure.axes for one in (*axes.lines, *axes.patches, *axes.collections, *axes.containers)
+    ]
     # Matplotlib would skip any label that starts with an underscore, as a user's may. These are its own.
     unlabeled = ("_child", "_nolegend", "_container")
     named = {str(text): one for one in artists if (text := one.get_label()) and not str(text).startswith(unlabeled)}

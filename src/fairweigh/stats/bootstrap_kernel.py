@@ -43,7 +43,7 @@ def resampled_aucs(
         for block in range(len(blocks)):
             state = _draw_people(times[start : start + blocks[block]], shares[resample, block], state)
             start += blocks[block]
-        others = events = doubled_wins = 0
+        others = events = doubled_wins = np.int64(0)
         for row in range(len(other_people)):
             others += times[other_people[row]]
             running[row + 1] = others

@@ -1,13 +1,12 @@
 """The report of `build`."""
 
-from collections.abc import Callable, Iterator
-from importlib import import_module
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 from fairweigh.report import words
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, rows_table, side_by_side, table, value
 from fairweigh.report.words import Row
 from fairweigh.studies.build.categories import OLD_CATEGORY
@@ -62,9 +61,7 @@ def tell(tables: Tables, options: BuildOptions) -> Story:
     return Story(title, subtitle, list(findings(tables, options)), body, LIMITS, methods)
 
 
-def _drawing(name: str, *given: Any) -> Callable[[], Any]:
-    """Matplotlib is loaded only when a figure is wanted."""
-    return lambda: getattr(import_module("fairweigh.studies.build.figures"), name)(*given)
+_drawing = partial(drawing, "fairweigh.studies.build.figures")
 
 
 def _signed(change: float) -> str:

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, rows_table, side_by_side, table, value
 from fairweigh.report.words import Row, Style, count, listed, number, p_value, percent, points
 from fairweigh.studies.drift.cases import LATER
 from fairweigh.studies.drift.stability import NOISE, OTHER_METHOD, RETRAINED
 from fairweigh.studies.drift.view import REMEDY_NAMES, View, too_far
 from fairweigh.studies.grouping import overall, where
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _WHO = ["model", "sample", "cohort", "by", "group"]
 _SOURCES = {
@@ -39,11 +35,7 @@ def body(view: View) -> Iterator[Block]:
 
 
 def _chart(view: View, name: str, title: str, caption: str) -> Chart:
-    def draw() -> "Figure":
-        from fairweigh.studies.drift import figures
-
-        return getattr(figures, name)(view)
-
+    draw = drawing("fairweigh.studies.drift.figures", name, view)
     return Chart(name, title, f"{title}. {caption}", draw, caption)
 
 

@@ -1,12 +1,12 @@
 """The report: findings, then figures and tables, then limits and methods."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
 import polars as pl
 
 from fairweigh.report import words
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, rows_table, table, value
 from fairweigh.studies.grouping import overall, where
 from fairweigh.studies.program.account import limits, methods
@@ -15,9 +15,6 @@ from fairweigh.studies.program.options import ProgramOptions
 from fairweigh.studies.program.wording import ARM_NAMES, METHOD_NAMES, View, term_name
 from fairweigh.studies.story import Story
 from fairweigh.studies.study import Tables
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 ARM = label("arm", style=ARM_NAMES.__getitem__)
 METHOD = label("method", style=METHOD_NAMES.__getitem__)
@@ -37,12 +34,8 @@ def tell(tables: Tables, options: ProgramOptions) -> Story:
 
 def _chart(view: View, name: str, needs: str, title: str, caption: str, *binned: str) -> Iterator[Chart]:
     """A figure, if its table has anything to show. `binned` is the axis label of a plain histogram."""
-
-    def draw() -> "Figure":
-        from fairweigh.studies.program import figures
-
-        return figures.histogram(view, needs, *binned) if binned else getattr(figures, name)(view)
-
+    call: tuple[Any, ...] = ("histogram", view, needs, *binned) if binned else (name, view)
+    draw = drawing("fairweigh.studies.program.figures", *call)
     if view.has(needs):
         yield Chart(name, title, f"{title}. {caption}", draw, caption)
 

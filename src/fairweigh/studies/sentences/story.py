@@ -1,14 +1,12 @@
 """The sentences report: its sections, figures and tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
-from typing import Any
 
 import polars as pl
 
 from fairweigh.report import words
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, rows_table, table, value
 from fairweigh.report.words import Row
 from fairweigh.studies.grouping import where
@@ -37,8 +35,7 @@ def tell(tables: Tables, options: SentencesOptions) -> Story:
     )
 
 
-def _drawing(name: str, *arguments: Any) -> Callable[[], Any]:
-    return lambda: getattr(import_module("fairweigh.studies.sentences.figures"), name)(*arguments)
+_drawing = partial(drawing, "fairweigh.studies.sentences.figures")
 
 
 def _lengths(tables: Tables, options: SentencesOptions) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairweigh.report import words
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, side_by_side, table, value
 from fairweigh.studies.validate.findings import predicts, rates_finding
 from fairweigh.studies.validate.group_findings import group_findings
@@ -29,13 +29,7 @@ TRADE = (
 
 def chart(figure: str, *arguments: Any, name: str, title: str, alt: str, caption: str = "") -> Chart:
     """A chart that the function of this name in `figures` draws."""
-
-    def draw() -> Any:
-        from fairweigh.studies.validate import figures
-
-        return getattr(figures, figure)(*arguments)
-
-    return Chart(name, title, alt, draw, caption)
+    return Chart(name, title, alt, drawing("fairweigh.studies.validate.figures", figure, *arguments), caption)
 
 
 def pair_sections(view: View, *, several: bool) -> Iterator[Block]:
