@@ -1,12 +1,11 @@
 """The report's sections, in the order in which a reader needs them."""
 
 from collections.abc import Iterator
-from importlib import import_module
 
 import polars as pl
 
 from fairweigh.report import words
-from fairweigh.report.blocks import Block, Chart, Heading, Text
+from fairweigh.report.blocks import Block, Chart, Heading, Text, drawing
 from fairweigh.report.tables import Cell, interval, label, rows_table, table, value
 from fairweigh.studies.individual.findings import findings
 from fairweigh.studies.individual.methods import limits, methods
@@ -39,7 +38,7 @@ def _chart(view: View, source: str, name: str, title: str, caption: str, about: 
     """The figure that the function `name` draws, unless all of its `source` table is masked."""
     if view.shows(source):
         module = f"fairweigh.studies.individual.{about}_figures"
-        yield Chart(name, title, f"{title}. {caption}", lambda: getattr(import_module(module), name)(view), caption)
+        yield Chart(name, title, f"{title}. {caption}", drawing(module, name, view), caption)
 
 
 def _tenths(share: float) -> str:
