@@ -1,6 +1,8 @@
 """One reader for text, Excel, Parquet, SPSS, Stata and SAS files, and for frames."""
 
+import math
 import os
+import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +12,7 @@ import polars as pl
 
 from fairweigh.data.delimited import read_delimited
 from fairweigh.data.grid import HEAD_ROWS, find_header, tidy
-from fairweigh.data.table import MAX_FILE_BYTES, MAX_ROWS, RawTable, Wanted, chosen
+from fairweigh.data.table import MAX_FILE_BYTES, MAX_ROWS, MAX_SHEET_CELLS, RawTable, Wanted, chosen
 from fairweigh.errors import InputError, nearest, some
 
 Data = Any  # A path, a polars frame or a pandas frame; pandas is not a dependency.
@@ -91,13 +93,28 @@ def _from_pandas(column: Any) -> pl.Series:
     return text
 
 
+def _check_workbook(path: Path) -> None:
+    """The Excel reader sets memory aside for every cell up to a sheet's last, and aborts if it cannot."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
+    with zipfile.ZipFile(path) as parts:
+        if sum(part.file_size for part in parts.infolist()) > MAX_FILE_BYTES:
+            raise InputError(f"{path.name} unpacks to more than the limit of {MAX_FILE_BYTES / 1e9:.0f} GB.")
+        for name in parts.namelist():
+            with parts.open(name) as part:
+                extent = re.search(r'<(?:\w+:)?dimension ref="\w+:([A-Z]+\d+)"', part.read(4096).decode("latin-1"))
+            if extent and math.prod(place + 1 for place in xl_cell_to_rowcol(extent[1])) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{path.name} has a sheet that reaches cell {extent[1]}, past the limit of {MAX_SHEET_CELLS:,} "
+                    "cells. Delete any stray rows and columns beyond the table, or save it as CSV."
+                )
+
+
 def _read_excel(path: Path, wanted: Wanted, sheet: str | None) -> RawTable:
     import fastexcel
 
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as parts:
-            if sum(part.file_size for part in parts.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path.name} unpacks to more than the limit of {MAX_FILE_BYTES / 1e9:.0f} GB.")
+        _check_workbook(path)
     book = fastexcel.read_excel(path)
     if sheet is not None and sheet not in book.sheet_names:
         raise InputError(f'{path.name} has no sheet "{sheet}". {nearest(sheet, book.sheet_names)}', option="sheet")

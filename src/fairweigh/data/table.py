@@ -12,6 +12,7 @@ from fairweigh.notes import Note
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000
+MAX_SHEET_CELLS = 200_000_000
 MAX_FILE_BYTES = 3_000_000_000
 
 Wanted = Collection[str] | None
