@@ -9,7 +9,7 @@ from fairweigh.report.blocks import Block, Chart, Document, Heading, Table, Text
 
 TEXT_WIDTH = 6.8 * 72  # Points between the margins of a letter page.
 LONGEST_WORD = 24  # A longer word may be broken anywhere.
-LONG_TABLE = 36  # Rows: about a page.
+LONG_TABLE = 14  # Rows: about a third of a page.
 _LETTER, _PADDING = 0.54, 9.0  # A letter's width as a share of the font's size, and a cell's padding in points.
 
 
