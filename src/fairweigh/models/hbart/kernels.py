@@ -22,7 +22,7 @@ MAX_NODES = 127
 SPAN = 2 * MAX_NODES + 2
 BASE, POWER = 0.95, 2.0  # A node at depth d splits with chance BASE / (1 + d) ** POWER.
 GROW, PRUNE, REPLACE = 0.25, 0.25, 0.2  # The remaining proposals slide a cut.
-TILES_PER_FLUSH = 32  # Sums run in float32 for this long, then move to float64.
+BLOCK = 32  # Sums run in float32 for this many tiles, then move to float64.
 CANCELLATION = 1e-3  # A leaf this light beside the whole is measured, not found by subtraction.
 
 # Nothing here allocates, and reference counting and wrappers would be most of the compile time.
@@ -48,20 +48,23 @@ class Scratch(NamedTuple):
     depths: np.ndarray
     sums: np.ndarray  # Weighted target, and weight.
     asked: np.ndarray  # The nodes that the next pass measures.
-    starts: np.ndarray  # Where each of their masks starts, in tiles.
     lanes: np.ndarray
     changed: np.ndarray  # The masks that the next pass changes. Entry 0 is for every row, and waits for the last pass.
     changes: np.ndarray  # Scale and shift for each of those.
+    starts: np.ndarray  # Where a block's masks start, in tiles: those that it changes, and from SPAN those it sums.
+    steps: np.ndarray  # Scale and shift, in turn, of those that it changes.
+    summed: np.ndarray  # The nodes of those that it sums.
 
 
 def scratch_for(rows: int) -> Scratch:
     """Working arrays for this many rows, a multiple of TILE."""
-    masks = np.empty((2 * SPAN, rows // 64), np.uint64)
+    masks = aligned(2 * SPAN * rows // 32).view(np.uint64).reshape(2 * SPAN, rows // 64)
     masks[[0, SPAN]] = np.iinfo(np.uint64).max
-    nodes, ends, depths, asked, starts, changed = np.zeros((6, SPAN), np.int64)
+    nodes, ends, depths, asked, changed, summed = np.zeros((6, SPAN), np.int64)
     lanes = aligned(2 * SPAN * LANES).reshape(-1, LANES)
     sums, changes = np.zeros((2, SPAN, 2))
-    return Scratch(masks, nodes, ends, depths, sums, asked, starts, lanes, changed, changes)
+    starts, steps = np.zeros(2 * SPAN, np.int64), aligned(2 * SPAN)
+    return Scratch(masks, nodes, ends, depths, sums, asked, lanes, changed, changes, starts, steps, summed)
 
 
 def aligned(length: int) -> np.ndarray:
@@ -124,26 +127,47 @@ def _divide(masks: np.ndarray, parent: int, left: int, right: int, rules: np.nda
 
 
 @_inner
+def _occupied(mask: np.ndarray, start: int, stop: int) -> bool:
+    """Whether a mask has a row in these tiles."""
+    words, found = mask[start * (TILE // 64) : stop * (TILE // 64)], np.uint64(0)
+    for word in range(len(words)):
+        found |= words[word]
+    return bool(found)
+
+
+@_inner
 def _pass(target: np.ndarray, weights: np.ndarray, work: Scratch, changes: int, asked: int, base: int) -> None:
-    """Apply the waiting changes to the target, then sum it over the nodes asked for."""
-    masks, lanes, tiles = work.masks, work.lanes, len(target) // TILE
+    """Apply the waiting changes to the target, then sum it over the nodes asked for.
+
+    Rows are sorted and many leaves are small, so each block of tiles first lists the masks that have a row in it.
+    """
+    masks, lanes, starts, steps, tiles = work.masks, work.lanes, work.starts, work.steps, len(target) // TILE
     for entry in range(asked):
-        node = work.asked[entry]
-        work.sums[node, 0] = work.sums[node, 1] = 0.0
-        work.starts[entry] = (base + node) * tiles
-    for start in range(0, tiles, TILES_PER_FLUSH):
-        for place in range(start, min(start + TILES_PER_FLUSH, tiles)):
-            tile, weight = load(target, place), load(weights, place)
-            for entry in range(changes - 1):
-                scale, shift = work.changes[entry + 1, 0], work.changes[entry + 1, 1]
-                tile = affine_where(tile, scale, shift, masks, work.changed[entry + 1] * tiles + place)
-            store(target, place, tile)
-            for entry in range(asked):
-                add_where(lanes, entry, tile, weight, masks, work.starts[entry] + place)
+        work.sums[work.asked[entry], 0] = work.sums[work.asked[entry], 1] = 0.0
+    for start in range(0, tiles, BLOCK):
+        stop, changing, summing = min(start + BLOCK, tiles), 0, 0
+        for entry in range(1, changes):
+            starts[changing] = work.changed[entry] * tiles
+            steps[2 * changing], steps[2 * changing + 1] = work.changes[entry, 0], work.changes[entry, 1]
+            changing += _occupied(masks[work.changed[entry]], start, stop)
         for entry in range(asked):
+            starts[SPAN + summing] = (base + work.asked[entry]) * tiles
+            work.summed[summing] = work.asked[entry]
+            summing += _occupied(masks[base + work.asked[entry]], start, stop)
+        if changing + summing == 0:
+            continue
+        for place in range(start, stop):
+            tile, weight = load(target, place), load(weights, place)
+            for entry in range(changing):
+                tile = affine_where(tile, steps[2 * entry], steps[2 * entry + 1], masks, starts[entry] + place)
+            if changing:
+                store(target, place, tile)
+            for entry in range(summing):
+                add_where(lanes, entry, tile, weight, masks, starts[SPAN + entry] + place)
+        for entry in range(summing):
             total, mass = drain(lanes, 2 * entry), drain(lanes, 2 * entry + 1)
-            work.sums[work.asked[entry], 0] += total * work.changes[0, 0] + mass * work.changes[0, 1]
-            work.sums[work.asked[entry], 1] += mass
+            work.sums[work.summed[entry], 0] += total * work.changes[0, 0] + mass * work.changes[0, 1]
+            work.sums[work.summed[entry], 1] += mass
 
 
 @_inner
