@@ -151,12 +151,12 @@ def test_tau_must_be_stated_when_nobody_appears_twice(simulate):
     assert wide.summary().row(1) == ("tau", 1, None, None, None, None, None)
 
 
-def test_one_row_cannot_make_a_risk_certain_under_guarded_priors(simulate):
+def test_one_row_cannot_make_a_risk_certain_by_default(simulate):
     x, y, person = simulate(300, 3, 0.45)
     x[:, 1] = np.arange(len(y)) == y.argmax()
     with pytest.warns(UserWarning, match="Only one outcome"):
-        assert RandomProbit(draws=1000).fit(x, y, person).predict_proba([[30, 1]])[0, 1] > 0.95
-    limits = RandomProbit(priors="guarded", draws=1000).fit(x, y, person).predict_risk([[30, 1]]).interval().row()
+        assert RandomProbit(priors="paper", draws=1000).fit(x, y, person).predict_proba([[30, 1]])[0, 1] > 0.95
+    limits = RandomProbit(draws=1000).fit(x, y, person).predict_risk([[30, 1]]).interval().row()
     assert limits["low"] < 0.15 < 0.8 < limits["high"]
 
 

@@ -56,7 +56,9 @@ def test_default_and_gibbs_agree_on_toenail(toenail):
 def test_a_tiny_separated_sample_matches_weighted_draws_from_the_documented_prior(effects):
     x = np.array([[1.0], [1], [0], [0], [0], [0], [0], [0]])
     y, person = np.array([0, 0, 1, 0, 1, 1, 0, 0]), np.array([0, 1, 0, 1, 2, 2, 3, 3])
-    model = RandomProbit(effects=effects, components=4, draws=4000 if effects == "normal" else 1000).fit(x, y, person)
+    model = RandomProbit(
+        effects=effects, priors="paper", components=4, draws=4000 if effects == "normal" else 1000
+    ).fit(x, y, person)
     rng, n = np.random.default_rng(1), 40_000
     slope = rng.normal(0, 3, n)
     if effects == "normal":

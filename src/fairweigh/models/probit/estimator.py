@@ -24,6 +24,7 @@ from fairweigh.models.probit.fitted import Fitted
 from fairweigh.models.probit.risks import Risks
 
 KIND, FORMAT = "random-probit", 1
+_NAMES = pydantic.TypeAdapter(list[str])
 
 
 class RandomProbit(ClassifierMixin, BaseEstimator):
@@ -42,7 +43,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
         "auto" integrates the effects out, checks itself, and draws more until it passes. "gibbs" is the paper's
         sampler: one chain of `burn` + `draws` sweeps. Either warns with `ConvergenceWarning` if its checks fail.
     priors
-        "paper", or "guarded". They differ only for a category in which every row has the same outcome. The paper's
+        "guarded", or "paper". They differ only for a category in which every row has the same outcome. The paper's
         prior then puts its members' risk at 0 or 1, even on the evidence of one row, and `fit` warns. The guarded
         prior for that slope is N(0, 1) on the probit scale.
     tau
@@ -82,7 +83,7 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
         *,
         effects: str = "normal",
         sampler: str = "auto",
-        priors: str = "paper",
+        priors: str = "guarded",
         tau: float | None = None,
         terms: Sequence[str] | None = None,
         draws: int | None = None,
@@ -161,7 +162,10 @@ class RandomProbit(ClassifierMixin, BaseEstimator):
 
         def restore(header: dict[str, Any], arrays: Arrays) -> Any:
             model = cls(**fitting.Settings.model_validate(header["settings"]).model_dump())
-            model._adopt(Fitted.restore(header, arrays), header["columns"])
+            fitted, columns = Fitted.restore(header, arrays), _NAMES.validate_python(header["columns"])
+            if len(set(columns)) < len(columns) or not set(fitted.scaling.design.columns) <= set(columns):
+                raise ValueError("its columns do not fit its predictors")
+            model._adopt(fitted, columns)
             return model
 
         return load_archive(path, KIND, FORMAT, restore)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import TypeAdapter
 
 from fairweigh.data.design import Design
 from fairweigh.errors import InputError, some
@@ -15,6 +16,8 @@ from fairweigh.stats import mcmc
 
 BLOCK_ROWS = 16_384
 FARTHEST = 1e4  # Standard deviations from the training mean, past which single precision gives out.
+LARGEST_DRAW = 1e4  # On the probit scale, far past anything that the priors allow.
+_DIAGNOSTICS = TypeAdapter(Diagnostics)
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,9 @@ class Scaling:
         """A column of ones, then the standardized predictors, in single precision."""
         rows = np.empty((frame.height, len(self.center) + 1), np.float32)
         for block, matrix in enumerate(_blocks(self.design, frame)):
-            matrix -= self.center
-            matrix /= self.scale
+            with np.errstate(over="ignore"):  # Refused just below.
+                matrix -= self.center
+                matrix /= self.scale
             if (far := abs(matrix).max(axis=0) > FARTHEST).any():
                 name = self.design.names[int(far.argmax())]
                 raise InputError(f'"{name}" holds a value far beyond any in the training rows. Check it.', column=name)
@@ -121,19 +125,29 @@ class Fitted:
     @classmethod
     def restore(cls, header: dict[str, Any], arrays: Arrays) -> "Fitted":
         """The reverse of `stored`. Shapes are checked here, because compiled code does not check them."""
-        design, diagnostics = Design.model_validate(header["design"]), Diagnostics(**header["diagnostics"])
+        design, diagnostics = (
+            Design.model_validate(header["design"]),
+            _DIAGNOSTICS.validate_python(header["diagnostics"]),
+        )
+        names = ["intercept", "tau", *design.names]
+        if not design.names or any(len(set(labels)) < len(labels) for labels in (names, *design.levels.values())):
+            raise ValueError("its predictors are missing or repeated")
+        if not set(design.levels) <= set(design.columns):
+            raise ValueError("it has categories for a column that it does not use")
         count, terms = len(arrays["tau"]), len(design.names)
         shapes = {"center": (terms,), "scale": (terms,), "coefficients": (count, terms + 1), "tau": (count,)}
         if "atoms" in arrays:
             shapes |= dict.fromkeys(("atoms", "weights"), (count, max(arrays["atoms"].shape[1], 2)))
         values = {name: arrays[name].astype(float) for name in shapes}
         for name, shape in shapes.items():
-            if values[name].shape != shape or not (abs(values[name]) < 1e300).all():
+            largest = 1e300 if name in ("center", "scale") else LARGEST_DRAW
+            if values[name].shape != shape or not (abs(values[name]) < largest).all():
                 raise ValueError(f"{name} does not fit the rest")
         negative = any((values[name] < 0).any() for name in ("tau", "weights") if name in values)
         if (
             negative
-            or (values["scale"] <= 0).any()
+            or ("weights" in values and not np.allclose(values["weights"].sum(axis=1), 1, atol=1e-3))
+            or (values["scale"] < 1e-200).any()
             or count < 2
             or diagnostics.chains < 1
             or count % diagnostics.chains

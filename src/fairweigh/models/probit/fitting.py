@@ -30,7 +30,7 @@ class Settings(BaseModel):
 
     effects: Literal["normal", "mixture"] = "normal"
     sampler: Literal["auto", "gibbs"] = "auto"
-    priors: Literal["paper", "guarded"] = "paper"
+    priors: Literal["paper", "guarded"] = "guarded"
     tau: float | None = Field(None, ge=0, le=10)
     terms: tuple[str, ...] | None = None
     draws: int | None = Field(None, ge=100, le=1_000_000)
