@@ -228,7 +228,7 @@ def test_the_report_is_written_however_much_is_masked(small, tmp_path, min_cell)
     ("options", "message"),
     [
         ({"predictors": ["age", "rearrested"]}, "cannot be a predictor"),
-        ({"predictors": ["age", "days_to_rearrest"]}, "give the outcome away"),
+        ({"predictors": ["age", "days_to_rearrest"]}, "gives the outcome away.*--include"),
         ({"include": "agee"}, 'Did you mean "age"'),
         ({"include": ["age", "charge"], "max_items": 1}, "max_items is 1"),
         ({"include": "age", "exclude": "age"}, "both included and excluded"),

@@ -12,11 +12,11 @@ from fairweigh.data.table import folded
 from fairweigh.errors import InputError, nearest
 from fairweigh.models.points.problem import Problem
 from fairweigh.models.points.tradeoffs import Groupings
-from fairweigh.stats.leakage import find_giveaway
 from fairweigh.stats.resampling import split_numbers
 from fairweigh.studies.build.candidates import Candidate, from_choices, from_numbers
 from fairweigh.studies.build.old import OldInstrument
 from fairweigh.studies.build.options import BuildOptions
+from fairweigh.studies.giveaways import check_giveaways
 from fairweigh.studies.grouping import Grouping, groupings
 
 SAMPLES = ("train", "validation", "test")
@@ -124,7 +124,7 @@ def read_cases(source: Source, options: BuildOptions) -> Cases:
                 option="predictors",
             )
         if name not in (*options.include, *options.exclude):
-            _refuse_giveaway(name, frame.select(f"predictor {name}", "event").filter(train), source)
+            _refuse_giveaway(name, frame.select(f"predictor {name}", "event").filter(train), source, options)
         candidates.append(_candidate(name, frame[f"predictor {name}"], train, min_band, source, options))
     if (bands := sum(candidate.shape.bands for candidate in candidates)) > MOST_BANDS:
         raise InputError(
@@ -186,16 +186,13 @@ def _check_samples(frame: pl.DataFrame, source: Source, options: BuildOptions) -
             )
 
 
-def _refuse_giveaway(name: str, train: pl.DataFrame, source: Source) -> None:
+def _refuse_giveaway(name: str, train: pl.DataFrame, source: Source, options: BuildOptions) -> None:
     column, event = train
-    values = column.to_physical().cast(pl.Float64).to_numpy()
-    if found := find_giveaway(values, event.to_numpy(), ordered=column.dtype == pl.Float64):
-        raise InputError(
-            f'{source.name}: "{name}" seems to give the outcome away: {found.events:,} of the {found.rows:,} training '
-            "cases with certain of its values had the outcome. Leave it out, or, if it truly is known at the time of "
-            "assessment, name it with --include.",
-            column=name,
-        )
+    given, outcome = column.to_frame(name), " or ".join(options.outcomes)
+    try:
+        check_giveaways(given, event.to_numpy(), options, file=source.name, outcome=outcome, allow=())
+    except InputError as error:  # Here `allow` is about group columns, and `include` is what keeps a predictor.
+        raise InputError(str(error).replace("--allow", "--include"), option=error.option, column=name) from None
 
 
 def _candidate(
