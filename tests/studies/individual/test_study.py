@@ -230,6 +230,37 @@ def test_bad_options_are_refused(releases, change, message):
         fw.individual(data, **OPTIONS | change)
 
 
+def test_a_predictor_that_is_blank_only_after_the_event_is_refused(releases):
+    erased = releases.with_columns(pl.when((pl.col("fta") == 0) | (pl.col("person") % 2 == 0)).then("age"))
+    with pytest.raises(InputError, match="whether it is blank"):
+        fw.individual(erased, **OPTIONS)
+
+
+def test_a_row_per_charge_is_refused(releases):
+    with pytest.raises(InputError, match="charges of one case"):
+        fw.individual(pl.concat([releases, releases[::5]]), **OPTIONS)
+
+
+def test_a_model_with_a_weight_for_a_few_people_is_not_saved(releases, tmp_path):
+    few = releases[:2000].with_columns(sex=pl.when(pl.int_range(pl.len()) < 3).then(pl.lit("X")).otherwise("sex"))
+    options = OPTIONS | {"holdout_from": None}
+    with pytest.raises(InputError, match='"sex=X" describes fewer than 11 people'):
+        fw.individual(few, **options).save_model(tmp_path / "model.npz")
+    assert not (tmp_path / "model.npz").exists()
+    assert fw.individual(few, **options, min_cell=0).save_model(tmp_path / "model.npz").exists()
+
+
+def test_the_sheet_claims_no_more_than_it_was_told(saved):
+    def said(answers):
+        return " ".join(str(case(saved, answers)).split())
+
+    assert "No earlier cases were entered" in said(ANSWERS)
+    assert "No earlier cases were entered" not in said(ANSWERS | {"earlier_cases": 1, "earlier_events": 0})
+    assert "not a legal standard" in said(ANSWERS)
+    assert "Very likely, but not certainly." in said(ANSWERS | {"earlier_cases": 9, "earlier_events": 9})
+    assert "unusual_value" in codes(case(saved, ANSWERS | {"age": -3}))
+
+
 def test_the_sheet_for_one_person_agrees_with_the_study(releases, result, saved):
     place = ((result.cases["sample"] == "holdout") & (result.cases["past"] == 0)).arg_max()
     answers = releases.select(OPTIONS["predictors"]).row(place, named=True)

@@ -12,7 +12,6 @@ from fairweigh.models.probit.fitted import Fitted
 from fairweigh.models.probit.prediction import Histories, predict
 from fairweigh.models.probit.risks import Risks
 from fairweigh.notes import Note
-from fairweigh.studies.giveaways import check_giveaways
 from fairweigh.studies.grouping import groupings, stacked
 from fairweigh.studies.individual import checks, simulations
 from fairweigh.studies.individual.cells import Cells, Holdout
@@ -32,8 +31,6 @@ ABOUT_THE_STUDY = {"small_holdout", "no_end_dates"}  # Cautions that do not bear
 def analyze(data: Data, options: IndividualOptions) -> Analysis:
     source = options.open(data)
     records = read_records(source, options)
-    training = records.predictors.filter(records.train), records.events[records.train]
-    allowed = check_giveaways(*training, options, file=source.name, outcome=options.outcome, allow=options.allow)
     fitted = _fit(records, options, options.effects, options.draws)
     design, later = fitted.scaling(records.predictors), records.holdout
 
@@ -57,7 +54,7 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
     predicted[later], predicted[~later] = holdout.before.mean, risks(fitted, ~later, means_only=True).mean
     schemes, scheme_notes = make_schemes(records, predicted, options.groups)
     notes = [
-        *allowed,
+        *records.notes,
         *checks.data_notes(records, options),
         *checks.model_notes(fitted, options.effects),
         *checks.slope_notes(fitted, options),
@@ -69,7 +66,8 @@ def analyze(data: Data, options: IndividualOptions) -> Analysis:
         **_what_ifs(float(records.events[records.train].mean()), float(fitted.draws.tau.mean()), options.level),
     }
     notes += checks.calibration_notes(tables["calibration"], options.level)
-    saved = SavedModel(fitted, _about(records, options, notes))
+    rare = tables["coefficients"].filter(pl.col("people").is_between(1, options.min_cell - 1))["term"]
+    saved = SavedModel(fitted, _about(records, options, notes), tuple(rare), options.min_cell)
     fits: dict[str, Fitted] = {options.effects: fitted}
     if options.compare and options.tau is None:
         other = "mixture" if options.effects == "normal" else "normal"

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SEEN, HAD = "earlier_cases", "earlier_events"
-UNUSUAL = 4  # Standard deviations from the training mean.
+UNUSUAL = 3  # Standard deviations from the training mean.
 
 
 def case_fields(path: FilePath) -> tuple[Field, ...]:
@@ -129,27 +129,35 @@ def _of_100(share: float) -> str:
 
 def _findings(model: SavedModel, risks: Risks, seen: int, had: int) -> Iterator[Block]:
     about, mean = model.about, float(risks.mean[0])
-    history = f"{words.counted(seen, 'earlier case')}, {had or 'none'} with the outcome" if seen else "no earlier cases"
+    history = (
+        f"This counts the {words.counted(seen, 'earlier case')} entered, of which {had or 'none'} had that outcome."
+        if seen
+        else "No earlier cases were entered, so this rests on the record alone."
+    )
     yield Finding(
         "What happens to people with this record?",
-        f'Of 100 people with this record and {history}, {_of_100(mean)} would have the outcome "{about.outcome}" and '
-        f"{_of_100(1 - mean)} would not.",
+        f'Of 100 people with this record, {_of_100(mean)} would have the outcome "{about.outcome}" and '
+        f"{_of_100(1 - mean)} would not. {history}",
     )
     limits, threshold = risks.interval(about.level).row(), words.level_name(about.threshold)
     yield Finding(
         "What is this person's own risk?",
-        f"People with the same record differ. We can be {words.level_name(about.level)} sure only that this person's "
-        f"own risk is between {risk(limits['low'])} and {risk(limits['high'])}. Half of such people have a risk "
+        "People with the same record differ, so this person's own chance of the outcome may be lower or higher than "
+        f"that average. If the model is right, we can be {words.level_name(about.level)} sure only that it is "
+        f"between {risk(limits['low'])} and {risk(limits['high'])}. The middle half of such people have a risk "
         f"between {risk(risks.quantile(0.25)[0])} and {risk(risks.quantile(0.75)[0])}.",
     )
-    side = (
-        "Yes" if limits["low"] > about.threshold else "No" if limits["high"] < about.threshold else "It could be either"
-    )
+    side = "It could be above or below"
+    if limits["low"] > about.threshold:
+        side = "Very likely, but not certainly" if about.level >= 0.8 else "Probably"
+    elif limits["high"] < about.threshold:
+        side = "Very unlikely" if about.level >= 0.8 else "Probably not"
     above = float(risks.above(about.threshold)[0])
     yield Finding(
-        f"Is it above {threshold}?",
+        f"Is this person's own risk above {threshold}?",
         f"{side}. Of 100 such people, {_of_100(above)} would have an own risk above {threshold}, and "
-        f"{_of_100(1 - above)} below it.",
+        f"{_of_100(1 - above)} below it. That is not the number who would have the outcome. The {threshold} line is "
+        "a setting of the study, not a legal standard.",
     )
 
 
@@ -166,6 +174,7 @@ def _cautions(model: SavedModel, row: np.ndarray) -> Iterator[Note]:
 def _limits(seen: int) -> Iterator[str]:
     yield "It does not say what this person will do, why, or what any condition of release would change."
     yield "It knows only the facts listed, and assumes that this person is like those whose cases it learned from."
+    yield "It learned only from cases with a recorded outcome. People who were detained may differ."
     if seen:
         yield "It treats the earlier cases as having had the same record as this one, and the person as unchanged."
 

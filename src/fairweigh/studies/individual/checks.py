@@ -11,7 +11,7 @@ from fairweigh.report.words import listed
 from fairweigh.stats.intervals import critical_z
 from fairweigh.studies.grouping import overall
 from fairweigh.studies.individual.options import IndividualOptions
-from fairweigh.studies.individual.records import Records
+from fairweigh.studies.individual.records import MOST_REPEATS, Records
 
 FEW_REPEATERS, FEW_HELD_OUT = 100, 200
 NOTABLE_GAP = 0.03
@@ -36,7 +36,7 @@ def data_notes(records: Records, options: IndividualOptions) -> Iterator[Note]:
         )
         yield Note("no_end_dates", text)
     repeats = len(records.person) - pl.DataFrame({"person": records.person, "when": records.when}).n_unique()
-    if repeats > 0.01 * len(records.person):
+    if repeats > MOST_REPEATS * len(records.person):
         text = (
             "{n} of the rows repeat a person and a date. If they are charges of one case, they make people look more "
             "consistent than they are: keep one row a case."

@@ -6,7 +6,7 @@ import polars as pl
 
 from fairweigh.report import words
 from fairweigh.report.blocks import Finding
-from fairweigh.studies.individual.checks import missed_groups
+from fairweigh.studies.individual.checks import NOTABLE_GAP, missed_groups
 from fairweigh.studies.individual.view import GROUPINGS, View, risk, width
 
 
@@ -16,7 +16,7 @@ def findings(view: View) -> list[Finding]:
         "Do the predictions hold for groups?": _groups,
         "Is a person in the right risk group?": _right_group,
         f"How often is a person's risk clearly above or below {view.threshold}?": _threshold,
-        "Would more data settle it?": _more_data,
+        "Would data on more people settle it?": _more_data,
         "Is the uncertainty the same for everyone?": _by_group,
         "Does this depend on the model's assumed shape?": _shape,
     }
@@ -62,7 +62,10 @@ def _groups(view: View) -> Iterator[str]:
             f"Recorded rates run from {risk(rates.min())} to {risk(rates.max())} across {_named(view)}, and the "
             f"largest gap between a predicted and a recorded rate is {width(gaps.max())} points."
         )
-    for worst in missed_groups(view.tables["calibration"], view.options.level).head(1).iter_rows(named=True):
+    missed = missed_groups(view.tables["calibration"], view.options.level)
+    if rows.height > 1 and gaps.max() > NOTABLE_GAP and not missed.height:
+        yield "In groups of these sizes, chance alone could explain that gap."
+    for worst in missed.head(1).iter_rows(named=True):
         yield (
             f'The model clearly missed for group "{worst["risk_group"]}" of {_lowered(worst["grouping"])}: it '
             f"predicted {risk(worst['predicted'])}, and {risk(worst['estimate'])} was recorded."
@@ -83,13 +86,14 @@ def _right_group(view: View) -> Iterator[str]:
     if len(ranked) < 2 or not (right := view.row("right_group", grouping=grouping)):
         return
     yield (
-        f"Each of {_named(view)} stands for a range of risks. The chance that a person's own risk lies in the range of "
-        f"the one they were given is, on average, {risk(right['estimate'])}."
+        f"This study gives each of {_named(view)} a range of risks. The chance that a person's own risk lies in the "
+        f"range of the one they were given is, on average, {risk(right['estimate'])}. That measures how much a group's "
+        "members differ, not how often outcomes are predicted correctly."
     )
     if top := view.row("spread", grouping=grouping, risk_group=ranked[-1]):
         yield (
-            f"In the top one, a quarter of cases have a risk below {risk(top['lower_quartile'])} and a quarter above "
-            f"{risk(top['upper_quartile'])}."
+            f'In the highest-risk one, "{ranked[-1]}", a quarter of cases have a risk below '
+            f"{risk(top['lower_quartile'])} and a quarter above {risk(top['upper_quartile'])}."
         )
     middle = (len(ranked) - 1) // 2
     if pair := view.row("pairs", grouping=grouping, risk_group=ranked[middle + 1], versus=ranked[middle]):
@@ -128,8 +132,8 @@ def _more_data(view: View) -> Iterator[str]:
     first, tenth = (view.row("learning", fitted=True, cases=cases) for cases in (0, 10))
     if first and tenth and first["length"] > 0.001:
         yield (
-            f"Seeing ten of one person's own cases would take a range {width(first['length'])} points wide to about "
-            f"{width(tenth['length'])}."
+            "In a simulated example, seeing ten of one person's own cases takes their range from "
+            f"{width(first['length'])} points wide to about {width(tenth['length'])}."
         )
 
 

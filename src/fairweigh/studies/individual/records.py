@@ -14,10 +14,14 @@ from fairweigh.data.rows import Rows, codes_of, in_canonical_order
 from fairweigh.data.source import Source
 from fairweigh.errors import InputError
 from fairweigh.models.probit.fitting import check_history_length
+from fairweigh.notes import Note
+from fairweigh.studies.giveaways import check_giveaways
 from fairweigh.studies.individual.options import IndividualOptions
 
 HOLDOUT_SHARE = 0.15
 MOST_GROUPS = 50
+MOST_REPEATS = 0.01  # The share of rows that may repeat a person and a date without comment.
+FEWEST_SETS, MOST_AGREEING = 10, 0.9  # Of the sets of rows with one person, one date and an event.
 EPOCH = date(1970, 1, 1)
 
 
@@ -48,6 +52,7 @@ class Records:
     category: pl.Series | None
     by: dict[str, pl.Series]
     holdout_from: str
+    notes: list[Note]
 
 
 def read_records(source: Source, options: IndividualOptions) -> Records:
@@ -65,7 +70,13 @@ def read_records(source: Source, options: IndividualOptions) -> Records:
     }
     rows = Rows(pl.DataFrame({key: values for key, values in columns.items() if values is not None}), source.name)
     identity = {"person": options.person} if options.person else {}
-    rows.drop_blank({**identity, "when": options.date, "event": options.outcome, **inputs})
+    rows.drop_blank({**identity, "when": options.date, "event": options.outcome})
+    # Before blank predictors are dropped, since being blank may be what gives the outcome away.
+    given = rows.frame.select(list(inputs)).rename(inputs), rows.frame["event"].to_numpy()
+    notes = check_giveaways(*given, options, file=source.name, outcome=options.outcome, allow=options.allow)
+    rows.drop_blank(inputs)
+    if options.person:
+        _refuse_charges(rows.frame, source, options)
     cutoff = _cutoff(rows.frame["when"], options, dated)
     rows.drop(pl.col("known").is_null() & (pl.col("when") < cutoff), f'"{options.ended}" is blank before the holdout')
     in_training = (pl.col("known") < cutoff).fill_null(False)
@@ -102,7 +113,23 @@ def read_records(source: Source, options: IndividualOptions) -> Records:
         category=frame["category"] if options.category else None,
         by={name: frame[f"by {name}"] for name in options.by},
         holdout_from=_shown(cutoff, dated),
+        notes=notes,
     )
+
+
+def _refuse_charges(frame: pl.DataFrame, source: Source, options: IndividualOptions) -> None:
+    """Copies of one outcome would pass for a person behaving consistently, and so inflate tau."""
+    sets = frame.group_by("person", "when").agg(rows=pl.len(), events=pl.col("event").sum())
+    repeated = sets.filter(pl.col("rows") > 1, pl.col("events") > 0)
+    agreeing = repeated.filter(pl.col("rows") == pl.col("events")).height
+    common = frame.height - sets.height > MOST_REPEATS * frame.height
+    if common and agreeing >= max(FEWEST_SETS, MOST_AGREEING * repeated.height):
+        raise InputError(
+            f'{source.name}: {frame.height - sets.height:,} rows repeat a "{options.person}" and a "{options.date}", '
+            "and nearly always the outcome too, as the charges of one case do. Counted as separate cases, they would "
+            "exaggerate how much people differ. Keep one row for each person and date.",
+            option="data",
+        )
 
 
 def _histories(person: np.ndarray, began: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

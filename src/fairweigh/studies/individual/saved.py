@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from fairweigh.errors import InputError, some
 from fairweigh.files import FilePath
 from fairweigh.models.archive import Arrays, load_archive, save_archive
 from fairweigh.models.probit.fitted import Fitted
@@ -29,10 +30,21 @@ class About(BaseModel):
 
 @dataclass(frozen=True)
 class SavedModel:
+    """`rare` names the weights that describe fewer than `min_cell` people, whose outcomes a file would give away."""
+
     fitted: Fitted
     about: About
+    rare: tuple[str, ...] = ()
+    min_cell: int = 0
 
     def save(self, path: FilePath, /) -> Path:
+        if self.rare:
+            raise InputError(
+                f"The model was not saved: the weight of {some(self.rare, quote=True)} describes fewer than "
+                f"{self.min_cell} people, and could give away their outcomes. Merge rare categories, or, for a model "
+                "and report that will not be shared, run with --min-cell 0.",
+                option="predictors",
+            )
         header, arrays = self.fitted.stored()
         header["diagnostics"]["people_sampled"] = None
         return save_archive(path, KIND, FORMAT, {**header, "about": self.about.model_dump()}, arrays)
