@@ -2,6 +2,7 @@
 
 import io
 import json
+import operator
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
@@ -55,6 +56,6 @@ def read_archive(path: FilePath) -> tuple[dict[str, Any], Arrays]:
         with np.load(content, allow_pickle=False) as archive:
             arrays = {name: archive[name] for name in archive.files}
         header = json.loads(arrays.pop("header").tobytes())
-        return {**header, "kind": str(header["kind"]), "format": int(header["format"])}, arrays
+        return {**header, "kind": str(header["kind"]), "format": operator.index(header["format"])}, arrays
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, OSError, EOFError, RuntimeError) as error:
         raise InputError(f"{path} is not a saved fairweigh model ({error}).") from None
