@@ -1,16 +1,17 @@
-"""`prepare` against polars reading the same CSV files. A ratio of 0.1x means ten times the reading time."""
+"""`prepare` against polars reading the same CSV files. The aim is ten times the read, at a million bookings."""
 
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-from harness import FAIRWEIGH, SMOKE, child, compare, record, seconds
+from harness import FAIRWEIGH, SMOKE, child, record, seconds
 
 import fairweigh as fw
 from fairweigh.data.simulate.county import simulate_county
 
 PEOPLE = 1_000 if SMOKE else 285_000  # About a million bookings.
+AIM = 10
 
 
 def read(path):
@@ -42,7 +43,10 @@ with tempfile.TemporaryDirectory() as folder:
         tables = sorted(Path(folder).glob("*.csv"))
         reading = seconds(lambda tables=tables: [read(path) for path in tables])
         rows = sum(table.height for table in county.tables.values())
-        compare(f"prepare {bookings:,} bookings ({rows:,} rows in six files)", ours, "polars read_csv", reading, 0.1)
+        figure = f"{ours:.3g} s, {ours / reading:.1f} times the read ({reading:.3g} s)"
+        if people == PEOPLE:
+            figure += f"; aim of {AIM} times {'met' if ours <= AIM * reading else 'MISSED'}"
+        record(f"prepare {bookings:,} bookings ({rows:,} rows in six files)", figure)
         alone = seconds(lambda: read(Path(folder, "bookings.csv")))
         record("The same, over the time to read the bookings file alone", f"{ours / alone:.0f} times")
         wall, peak = child(FAIRWEIGH, "prepare", records, "--by", "race", "--cases", Path(folder, "cases.parquet"))

@@ -1,16 +1,17 @@
-"""Scoring against polars reading the same CSV. A ratio of 0.5x means that scoring takes twice as long as reading."""
+"""Scoring against polars reading the same CSV. The aim is at most twice the reading time."""
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import FAIRWEIGH, SMOKE, child, compare, record, seconds
+from harness import FAIRWEIGH, SMOKE, child, record, seconds
 
 import fairweigh as fw
 from fairweigh.instruments import FORMAT, parse_instrument
 
 ROWS = 5_000 if SMOKE else 1_000_000
+AIM = 2
 
 
 def psa_answers(rows, words=(0, 1), blank=0.0):
@@ -55,7 +56,9 @@ def against_reading(label, answers, instrument, path):
     reading, frame = seconds(lambda: pl.read_csv(path)), pl.read_csv(path)
     for start, data in (("from a frame", frame), ("from the CSV, reading and checking it included", path)):
         ours = seconds(lambda data=data: fw.score(data, instrument=instrument))
-        compare(f"score {ROWS:,} rows, {label}, {start}", ours, "polars read_csv", reading, 0.5)
+        verdict = "met" if ours <= AIM * reading else "MISSED"
+        figure = f"{ours:.3g} s, {ours / reading:.1f} times the read ({reading:.3g} s); aim of {AIM} times {verdict}"
+        record(f"score {ROWS:,} rows, {label}, {start}", figure)
 
 
 with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fairweigh.data.distinct import distinct_values, number_ids
+from fairweigh.data.distinct import count_places, distinct_values, number_ids
 
 
 @pytest.mark.parametrize("early", [2, 50, 3000])
@@ -21,3 +21,17 @@ def test_ids_share_a_code_only_when_they_are_equal():
     codes, values = number_ids(ids)
     assert values.gather(codes).equals(ids)
     assert len(values) == ids.n_unique()
+
+
+@pytest.mark.parametrize("late", ["10", "", "é", "7", None, "1\0"])
+def test_a_late_value_among_single_characters_keeps_its_own_place(late):
+    column = pl.Series(["0", "1", "Y", None] * 10_000 + [late])
+    values, index = distinct_values(column)
+    assert values.gather(index).equals(column)
+
+
+@pytest.mark.parametrize("size", [3, 40])
+def test_places_are_counted_with_their_weights(size):
+    rng = np.random.default_rng(0)
+    index, weights = rng.integers(0, size - 1, 500), rng.integers(1, 4, 500)
+    assert count_places(index, size, weights).tolist() == [weights[index == place].sum() for place in range(size)]

@@ -30,7 +30,8 @@ def read_delimited(path: Path, wanted: Wanted) -> RawTable:
     except csv.Error as error:
         raise InputError(f"{path.name} cannot be read as a table ({error}). Look for an unclosed quote.") from None
     schema = {f"cell{number}": pl.String for number in range(len(header))}
-    body = pl.scan_csv(content, separator=separator, has_header=False, schema=schema).slice(1)
+    quote = '"' if b'"' in content else None  # Not looking for quotes is quicker.
+    body = pl.scan_csv(content, separator=separator, quote_char=quote, has_header=False, schema=schema).slice(1)
     return replace(tidy(body, header, position + 2, wanted, path.name), separator=separator)
 
 

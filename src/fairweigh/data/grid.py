@@ -38,13 +38,20 @@ def tidy(body: pl.LazyFrame, header: Sequence[str], first_row: int, wanted: Want
     names = [title or f"column {number}" for number, title in enumerate(header, start=1)]
     kept = chosen(names, wanted, name)
     cell_of = dict(zip(names, cells, strict=True))
-    found = (
-        body.with_row_index("row", offset=first_row)
-        .select("row", *dict.fromkeys([cells[0], *map(cell_of.get, kept)]), filled=_filled(cells))
-        .filter(pl.col("filled") > 0)
-        .collect(engine="streaming")
-    )
-    below = _rows_below(found.tail(TAIL_ROWS).select("row", cells[0], "filled").rows(), len(cells))
+    read = list(dict.fromkeys([cells[0], *(cell_of[column] for column in kept)]))
+    numbered = body.with_row_index("row", offset=first_row)
+    found = numbered.select("row", *read).collect(engine="streaming")
+
+    def in_full(rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows with all their cells. Columns that nobody asked for are read only to settle a doubt."""
+        if len(read) == len(cells) or rows.is_empty():
+            return rows
+        return numbered.filter(pl.col("row").is_in(rows["row"].implode())).collect(engine="streaming")
+
+    if (blank := _empty_rows(in_full(_empty_rows(found)))).height:
+        found = found.remove(pl.col("row").is_in(blank["row"].implode()))
+    tail = found.tail(TAIL_ROWS)
+    below = _rows_below(tail, len(cells)) and _rows_below(in_full(tail), len(cells))
     found = found.head(found.height - len(below))
     empty = {column for column in kept if column not in header and found[cell_of[column]].is_null().all()}
     note = Note("footnotes", f"{name}: the totals or footnotes below the table (row {some(below)}) were left out.")
@@ -61,8 +68,16 @@ def _filled(cells: Sequence[str]) -> pl.Expr:
     return pl.sum_horizontal((pl.col(cell) > " ") | (pl.col(cell).str.len_bytes() > 1) for cell in cells)
 
 
-def _rows_below(tail: Sequence[tuple[int, str | None, int]], width: int) -> list[int]:
+def _empty_rows(rows: pl.DataFrame) -> pl.DataFrame:
+    """Those with nothing but their `row` number. The first cell alone rules out most."""
+    cells = rows.columns[1:]
+    return rows.filter(_filled(cells[:1]).fill_null(0) == 0).filter(_filled(cells).fill_null(0) == 0)
+
+
+def _rows_below(rows: pl.DataFrame, width: int) -> list[int]:
     """The closing rows that hold a total, or a lone phrase in the first column."""
+    cells = rows.columns[1:]
+    tail = rows.select("row", cells[0], filled=_filled(cells)).rows()
     below: list[int] = []
     for row, first, filled in reversed(tail[1:]):
         words = (first or "").strip()

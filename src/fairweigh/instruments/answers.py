@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fairweigh.data.distinct import distinct_values
+from fairweigh.data.distinct import distinct_values, look_up
 from fairweigh.data.source import Source
 from fairweigh.data.spellings import NO, NO_VALUE, YES
 from fairweigh.errors import InputError, nearest, some
@@ -166,7 +166,7 @@ def _read_column(cells: Cells, source: Source, column: str) -> np.ndarray:
     else:
         values, index = distinct_values(source.raw(column))
         found = cells_of(cells, values.cast(pl.String).to_list(), source.missing, source.labels(column))
-        codes = np.array(found, np.int16).take(index)
+        codes = look_up(np.array(found, np.int16), index)
     if codes.min() == UNFIT:
         fix = "Correct them, or treat a value as unknown with --missing."
         source.refuse(column, pl.Series(codes == UNFIT), f"must hold {expected(cells)}", fix)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairweigh.data.distinct import look_up
 from fairweigh.errors import InputError
 
 DECIMALS = 6  # Totals are rounded, so that 0.1 + 0.2 lands on an edge of 0.3.
@@ -36,7 +37,7 @@ class Lookup:
         """The value for each row of cell numbers, and NaN where one of its answers is blank."""
         padded = np.full([size + 1 for size in self.values.shape], np.nan)
         padded[tuple(map(slice, self.values.shape))] = self.values
-        return padded.take(self.places(codes))
+        return look_up(padded.ravel(), self.places(codes))
 
 
 def check_size(sizes: Sequence[int]) -> int:

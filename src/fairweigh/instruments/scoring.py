@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from fairweigh.data.distinct import look_up
 from fairweigh.instruments.bounds import Lookup, total_bounds
 from fairweigh.instruments.plan import Plan, ScalePlan, Variant
 
@@ -44,10 +45,10 @@ class Patterns:
         """A row per person, from a row per pattern. Equal columns, as bounds mostly are, share their memory."""
         if len(self.counts) == len(self.index) and (self.index[1:] > self.index[:-1]).all():
             return table
-        index = pl.Series(self.index)
+        index, places = pl.Series(self.index), self.index.astype(np.intp)  # Each library's own type of index.
         has_null = table.select(pl.any_horizontal(pl.selectors.numeric().is_null())).to_series().to_numpy()
-        blank = np.flatnonzero(has_null.take(self.index))
-        blank_index = self.index.take(blank)
+        blank = np.flatnonzero(has_null.take(places))
+        blank_index = places.take(blank)
 
         def spread(column: pl.Series) -> pl.Series:
             if column.null_count() == len(column):
@@ -55,7 +56,7 @@ class Patterns:
             if not column.dtype.is_numeric():
                 return column.gather(index)
             # NumPy gathers several times faster, and few rows have a null to put back.
-            full = pl.Series(column.name, column.fill_null(0).to_numpy().take(self.index))
+            full = pl.Series(column.name, column.fill_null(0).to_numpy().take(places))
             nulls = column.is_null().to_numpy()
             return full.scatter(blank[nulls.take(blank_index)], None) if nulls.any() else full
 
@@ -89,7 +90,7 @@ def score_codes(plan: Plan, codes: np.ndarray) -> pl.DataFrame:
             results.append(_named(scale.category_column, found.level, scale.categories))
         for item, column in scale.item_columns.items():
             points.append(_item_points(plan, scale, item, codes, possible).alias(column))
-    blanks = pl.Series("blanks", blank_marks(plan, codes).sum(axis=1, dtype=np.uint8))
+    blanks = pl.Series("blanks", blank_marks(plan, codes).view(np.uint8).sum(axis=1, dtype=np.uint8))
     return pl.DataFrame([*results, *_joint(plan, bounds), blanks, _problems(plan, codes, possible), *ranges, *points])
 
 
@@ -155,8 +156,8 @@ def _item_points(plan: Plan, scale: ScalePlan, name: str, codes: np.ndarray, pos
     item = scale.items[name]
     if len(item.questions) == 1 and np.ptp(item.values) and not _rules_about(plan, item):
         place = item.places(codes) if possible.all() else np.where(possible, item.places(codes), len(item.values))
-        points = np.append(item.values, np.nan)
-        return _numbers(name, points, ~np.isnan(points), scale).gather(pl.Series(place.astype(np.uint32)))
+        points = np.append(item.values + 0.0, 0).astype(scale.dtype)
+        return _known(pl.Series(name, look_up(points, place)), place < len(item.values))
     low, high = item_bounds(plan, item, codes)
     return _numbers(name, low, possible & (low == high), scale)
 
@@ -199,10 +200,11 @@ def _joint(plan: Plan, bounds: dict[str, ScaleBounds]) -> list[pl.Series]:
 
 
 def _numbers(name: str, values: np.ndarray, known: np.ndarray, scale: ScalePlan) -> pl.Series:
-    if known.all():
-        return pl.Series(name, (values + 0.0).astype(scale.dtype))
-    series = pl.Series(name, np.where(known, values + 0.0, 0).astype(scale.dtype))
-    return series.scatter(np.flatnonzero(~known), None)
+    return _known(pl.Series(name, np.where(known, values + 0.0, 0).astype(scale.dtype)), known)
+
+
+def _known(values: pl.Series, known: np.ndarray) -> pl.Series:
+    return values if known.all() else values.scatter(np.flatnonzero(~known), None)
 
 
 def _named(name: str, positions: Bounds, names: Sequence[str]) -> pl.Series:

@@ -16,7 +16,17 @@ from fairweigh.studies.prepare.ftas import read_ftas
 from fairweigh.studies.prepare.linking import How, Links, link_assessments, link_bookings, link_cases, new_arrests
 from fairweigh.studies.prepare.options import PrepareOptions
 from fairweigh.studies.prepare.records import CONFLICT, DUPLICATE, NO, YES, Reader, Records, as_answer
-from fairweigh.studies.prepare.timeline import NEVER, NONE, by_day, greatest, nullable, pick, times_seen, to_dates
+from fairweigh.studies.prepare.timeline import (
+    NEVER,
+    NONE,
+    by_day,
+    greatest,
+    nullable,
+    pick,
+    text_order,
+    times_seen,
+    to_dates,
+)
 
 NO_BOOKING = "No booking for a new arrest matches"
 AMBIGUOUS_BOOKING = "Its booking is ambiguous"
@@ -142,7 +152,7 @@ def _drop_repeats(attrition: Attrition, filing: np.ndarray, booking: np.ndarray,
     ties = pl.DataFrame({str(number): values for number, values in enumerate(content)}).select(
         content=pl.struct(pl.all()),
         case=pl.Series(filing[tied]),
-        id=start.ids["id"].gather(start.at[tied]) if "id" in start.ids else pl.Series(start["case"][tied] == NONE),
+        id=start.id_at("id", start.at[tied]) if "id" in start.ids else pl.Series(start["case"][tied] == NONE),
     )
     verdicts = ties.select(
         differ=pl.col("content").n_unique().over("case") > 1,
@@ -171,12 +181,12 @@ def _frame(
 ) -> tuple[pl.DataFrame, np.ndarray, list[str]]:
     """The cases sorted by id, the order that does so, and the carried columns that had to be renamed."""
     reader, bookings, court, description = cases.reader, cases.bookings, cases.court, cases.reader.description
-    columns = {key: court.ids[key].gather(court.at[cases.filing]) for key in ("case", "person")}
+    columns = {key: court.id_at(key, court.at[cases.filing]) for key in ("case", "person")}
     if "id" in bookings.ids:
-        columns["booking"] = bookings.ids["id"].gather(bookings.at[cases.booking])
+        columns["booking"] = bookings.id_at("id", bookings.at[cases.booking])
     if assessments is not None:
         if "id" in assessments.ids:
-            columns["assessment"] = assessments.ids["id"].gather(assessments.at[rows])
+            columns["assessment"] = assessments.id_at("id", assessments.at[rows])
         columns["assessed"] = to_dates(cases.assessed)
     columns["year"] = pl.Series(by_day(cases.assessed, pl.col("date").dt.year()))
     columns["booked"] = to_dates(bookings["day"][cases.booking])
@@ -194,7 +204,7 @@ def _frame(
     if repeated := [name for name, n in Counter(folded(name) for name, _ in made).items() if n > 1]:
         raise InputError(f'Two columns of the cases would be named "{repeated[0]}". Rename that history or flag.')
 
-    order = columns["case"].arg_sort().to_numpy()
+    order = text_order(columns["case"])
     columns, renamed = pl.DataFrame(dict(made))[order].to_dict(), []
     for records, its_rows in ((assessments, rows), (bookings, cases.booking), (court, cases.filing)):
         for name, values in reader.carried(records, its_rows[order]).items() if records is not None else ():

@@ -59,19 +59,21 @@ def read_charges(reader: Reader, table: Charges, bookings: Records, court: Recor
     records.report(~booked & ~filed, "No booking or court case has its id")
     case_of_booking = np.where(filings.row == NONE, bookings["case"], pick(court["case"], filings.row, NONE))
 
+    def by(key: str, rows: np.ndarray | slice, wanted: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """What gives, for each wanted id, the greatest value among those of some charges that name it."""
+        groups, places = records[key][rows].astype(np.intp), wanted.astype(np.intp)
+        return lambda values: pick(greatest(groups, values[rows], reader.sizes[key], NONE), places, NONE)
+
+    # A charge that names only its booking, or only its case, reaches the other through their link.
+    own_booking, own_case = by("booking", slice(None), bookings["id"]), by("case", slice(None), court["case"])
+    booking_only = by("booking", np.flatnonzero(~filed), bookings["id"])
+    case_only = by("case", np.flatnonzero(~booked), case_of_booking)
+
+    def of_court(values: np.ndarray) -> np.ndarray:
+        return np.maximum(own_case(values), greatest(filings.row, booking_only(values), len(court), NONE))
+
     def summarize(values: np.ndarray) -> Summary:
-        """A charge that names only its booking, or only its case, reaches the other through their link."""
-
-        def by(key: str, where: np.ndarray | bool, wanted: np.ndarray) -> np.ndarray:
-            size = reader.sizes[key]
-            return pick(greatest(np.where(where, records[key], NONE), values, size, NONE), wanted, NONE)
-
-        through_booking = greatest(filings.row, by("booking", ~filed, bookings["id"]), len(court), NONE)
-        return Summary(
-            values,
-            np.maximum(by("booking", True, bookings["id"]), by("case", ~booked, case_of_booking)),
-            np.maximum(by("case", True, court["case"]), through_booking),
-        )
+        return Summary(values, np.maximum(own_booking(values), case_only(values)), of_court(values))
 
     seriousness, ranked = _ranked(reader, records, table)
     unranked = int((~ranked["ranked"]).to_numpy()[seriousness].sum()) if table.ranking else 0
@@ -85,9 +87,10 @@ def read_charges(reader: Reader, table: Charges, bookings: Records, court: Recor
     for name, flag in table.flags.items():
         marks = _marks(reader, records, flag, table.code, f"flags.{name}")
         facts.flags[name] = summarize(marks)
-        found = facts.flags[name] if convicted is None else summarize(np.minimum(marks, convicted))
-        facts.convicted_flags[name] = found.of_court
-        earliness = summarize(np.where(marks == YES, NEVER - day, 0)).of_court
+        facts.convicted_flags[name] = (
+            facts.flags[name].of_court if convicted is None else of_court(np.minimum(marks, convicted))
+        )
+        earliness = of_court(np.where(marks == YES, NEVER - day, 0))
         facts.flagged_since[name] = NEVER - np.maximum(earliness, 0)
     return facts
 

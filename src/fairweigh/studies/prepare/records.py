@@ -9,14 +9,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairweigh.data.distinct import distinct_values, number_ids
+from fairweigh.data.distinct import distinct_values, look_up, number_ids
 from fairweigh.data.reading import path_of
 from fairweigh.data.source import Source
 from fairweigh.data.spellings import NO_VALUE, as_text
 from fairweigh.errors import InputError, nearest
 from fairweigh.studies.prepare.description import Description, Table
 from fairweigh.studies.prepare.options import PrepareOptions
-from fairweigh.studies.prepare.timeline import NEVER, NONE, keys_of, nullable, sorted_order, times_seen, to_days
+from fairweigh.studies.prepare.timeline import (
+    NEVER,
+    NONE,
+    greatest,
+    keys_of,
+    nullable,
+    pick,
+    sorted_order,
+    times_seen,
+    to_days,
+)
 
 NO, UNKNOWN, YES = 0, 1, 2  # In this order, the greatest of several marks says whether any is yes.
 
@@ -36,6 +46,7 @@ class Records:
     ids: dict[str, pl.Series] = field(default_factory=dict)
     kept: Sequence[str] = ()
     faults: list[tuple[str, np.ndarray]] = field(default_factory=list)
+    labeled: dict[str, tuple[pl.Series, np.ndarray]] = field(default_factory=dict)
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self.columns[column]
@@ -50,6 +61,10 @@ class Records:
         """List the marked rows as having a problem."""
         if marked.any():
             self.faults.append((problem, np.sort(self.at[marked])))
+
+    def id_at(self, key: str, at: np.ndarray) -> pl.Series:
+        """One kind of id, trimmed, at some places in the source."""
+        return self.ids[key].gather(at).str.strip_chars()
 
     def take(self, rows: np.ndarray) -> None:
         self.at = self.at.take(rows)
@@ -78,7 +93,7 @@ class Records:
                 "row",
                 problem=pl.lit(problem),
                 **{
-                    key: self.ids[key].gather(at) if key in self.ids else pl.lit(None, pl.String)
+                    key: self.id_at(key, at) if key in self.ids else pl.lit(None, pl.String)
                     for key in ("id", "person", "case")
                 },
             )
@@ -126,23 +141,27 @@ class Reader:
                 records[key] = np.full(len(records), NONE, np.int32)
                 if column := getattr(table, key):
                     raw = records.source.raw(column)
-                    records.ids[key] = raw.str.strip_chars().rechunk() if raw.dtype == pl.String else as_text(raw)
-                    holders.append((records, key))
+                    holders.append((records, key, raw if raw.dtype == pl.String else as_text(raw)))
         if not holders:
             return 0
-        codes, values = number_ids(pl.concat(records.ids[key].alias("") for records, key in holders))
-        if kind == "case" and not (upper := values.str.to_uppercase()).equals(values):
-            # Each system types case numbers its own way. A person's id may be a hash, in which case matters.
-            merged, values = number_ids(upper)
-            codes = merged.take(codes)
+        written = pl.concat((ids.alias("") for *_, ids in holders), rechunk=True)
+        codes, values = number_ids(written)
+        # Each system types case numbers its own way. A person's id may be a hash, in which case matters.
+        meant = values.str.strip_chars().str.to_uppercase() if kind == "case" else values.str.strip_chars()
+        if not meant.equals(values):
+            merged, values = number_ids(meant)
+            codes = look_up(merged, codes)
         unknown = ["", *NO_VALUE, *(word.strip().lower() for word in self.description.missing)]
         short = (values.str.len_bytes() <= max(len(word.encode()) for word in unknown)).fill_null(True).arg_true()
         blank = short.filter(values.gather(short).str.to_lowercase().is_in(unknown).fill_null(True)).to_numpy()
         for code in blank:
             codes[codes == code] = NONE
-        parts = np.split(codes, np.cumsum([len(records) for records, _ in holders])[:-1])
-        for (records, key), part in zip(holders, parts, strict=True):
-            records[key] = part
+        if kind == "person":
+            codes = _in_row_order(codes, len(values))
+        start = 0
+        for records, key, ids in holders:
+            records[key], records.ids[key] = codes[start : start + len(ids)], written.slice(start, len(ids))
+            start += len(ids)
         return len(values)
 
     def days(self, records: Records, key: str, column: str | None, *, so_far: bool = False) -> None:
@@ -166,11 +185,16 @@ class Reader:
             values, index = distinct_values(source.raw(column))
             few = Source(values.to_frame("date"), missing=self.description.missing, date_order=order)
             with suppress(InputError):
-                return to_days(few.dates("date")).take(index)
+                return look_up(to_days(few.dates("date")), index)
         return to_days(source.dates(column))
 
     def labels(self, records: Records, column: str) -> tuple[pl.Series, np.ndarray]:
         """A column's distinct labels, with blanks null, and each row's place among them."""
+        if column not in records.labeled:
+            records.labeled[column] = self._labels(records, column)
+        return records.labeled[column]
+
+    def _labels(self, records: Records, column: str) -> tuple[pl.Series, np.ndarray]:
         values, index = distinct_values(records.source.raw(column))
         unknown = [word.strip().lower() for word in self.description.missing]
         codes = as_text(values)
@@ -182,7 +206,7 @@ class Reader:
         """NO, UNKNOWN or YES for whether each row's label is wanted. With `key`, some row's must be."""
         labels, index = self.labels(records, column)
         found = labels.str.to_lowercase().is_in([label.strip().lower() for label in wanted])
-        marks = (found.cast(pl.Int8) * YES).fill_null(UNKNOWN).to_numpy().take(index)
+        marks = look_up((found.cast(pl.Int8) * YES).fill_null(UNKNOWN).to_numpy(), index)
         if key and not (marks == YES).any():
             present = labels.gather(np.unique(index)).drop_nulls().unique().sort().to_list()
             raise InputError(
@@ -194,7 +218,7 @@ class Reader:
 
     def carried(self, records: Records, rows: np.ndarray) -> dict[str, pl.Series]:
         """The kept columns for some rows. Text becomes numbers where that loses nothing, such as a leading zero."""
-        columns, at = {}, records.at.take(rows)
+        columns, at = {}, records.at.take(rows).astype(np.intp)
         for column in records.kept:
             raw = records.source.raw(column)
             if raw.dtype != pl.String and not (
@@ -209,6 +233,13 @@ class Reader:
                     break
             columns[column] = labels.rechunk().gather(pl.Series(index.take(at)).cast(pl.UInt32))
         return columns
+
+
+def _in_row_order(codes: np.ndarray, size: int) -> np.ndarray:
+    """Codes renumbered by their last rows, so that no hash decides the order, and the rounding, of sums over them."""
+    places = np.empty(size, np.int32)
+    places[sorted_order(greatest(codes, np.arange(len(codes)), size, NONE))] = np.arange(size)
+    return pick(places, codes, NONE)
 
 
 def as_answer(marks: np.ndarray) -> pl.Series:

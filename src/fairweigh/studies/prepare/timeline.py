@@ -1,9 +1,12 @@
 """Events sorted by owner and day. A window is two binary searches, so a person with many rows costs no more."""
 
 from dataclasses import dataclass
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
+
+from fairweigh.data.distinct import look_up
 
 NONE = -1  # A blank id, or no row.
 NEVER = 1 << 20  # A blank day, later than every other. Days count from 1970.
@@ -70,9 +73,21 @@ def sorted_order(keys: np.ndarray) -> np.ndarray:
     return (np.sort(packed) & np.uint64((1 << bits) - 1)).view(np.int64)
 
 
+def text_order(text: pl.Series) -> np.ndarray:
+    """As `argsort`, for text with no blanks. The first eight bytes that differ, as a number, settle most of it."""
+    shared = len(commonprefix([str(text.min()).encode(), str(text.max()).encode()]))  # noqa: RUF071 - these are not paths
+    head = (text + "\0" * 8).cast(pl.Binary).bin.slice(shared, 8)
+    keys = head.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy()
+    order = np.argsort(keys)
+    same = np.diff(keys.take(order)) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if same.any() else order[:0]
+    order[tied] = order[tied][text.gather(order[tied]).arg_sort().to_numpy()]
+    return order
+
+
 def pick(values: np.ndarray, rows: np.ndarray, default: int | bool) -> np.ndarray:
     """`values[rows]`, with `default` for NONE."""
-    return np.append(values, np.array(default, values.dtype)).take(rows)
+    return look_up(np.append(values, np.array(default, values.dtype)), rows)
 
 
 def greatest(groups: np.ndarray, values: np.ndarray, size: int, default: int) -> np.ndarray:

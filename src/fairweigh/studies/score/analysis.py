@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from fairweigh.data.distinct import distinct_values
+from fairweigh.data.distinct import count_places, distinct_values
 from fairweigh.data.reading import Data
 from fairweigh.data.rows import Rows
 from fairweigh.data.source import Source
@@ -42,7 +42,7 @@ def analyze(data: Data, options: ScoreOptions) -> Analysis:
     for problem in scored["problem"].drop_nulls().unique().sort():
         rows.drop((pl.col("problem") == problem).fill_null(False), f"Impossible answers. {problem}")
     # The counts cannot take a result's name: a name is never empty.
-    usable = scored.with_columns(pl.Series("", patterns.counts, pl.Float64)).filter(pl.col("problem").is_null())
+    usable = scored.with_columns(pl.Series("", patterns.counts, pl.UInt32)).filter(pl.col("problem").is_null())
     tables = {
         "rows": rows.table(),
         "instrument": _instrument(plan),
@@ -99,7 +99,7 @@ def _tally(usable: pl.DataFrame, column: str) -> list[tuple[str, int]]:
     else:
         distinct, places = distinct_values(values if values.dtype == pl.Int16 else values.cast(pl.Float64))
         names = [OPEN if value is None else plain(value) for value in distinct.cast(pl.Float64)]
-    counts = np.bincount(places, usable[""].to_numpy(), len(names))
+    counts = count_places(places, len(names), usable[""].to_numpy())
     return [(name, int(n)) for name, n in zip(names, counts, strict=True) if n]
 
 
