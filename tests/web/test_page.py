@@ -78,6 +78,8 @@ def test_the_keyboard_alone_confirms_suggestions_and_reaches_the_report(tab, pre
             keys.press("Tab")
         pytest.fail("Tab never reaches it")
 
+    # Playwright starts to intercept file dialogs a moment after it gets a listener, and a key press can beat it.
+    tab.page.on("filechooser", lambda _: None)
     tab_to(tab.page.locator("#data-file"))
     with tab.page.expect_file_chooser() as dialog:
         keys.press("Space")
