@@ -137,7 +137,9 @@ def _chance(model: SentenceModel, shifts: dict[str, float]) -> float:
     )
     means, squares = weights * instrument.means, weights**2 * instrument.squares
     # A case is in at most one of a term's columns, so their products vanish.
-    variances = {term: squares[terms == term].sum() - means[terms == term].sum() ** 2 for term in np.unique(terms)}
+    variances = {
+        term: max(squares[terms == term].sum() - means[terms == term].sum() ** 2, 0) for term in np.unique(terms)
+    }
     unknown = sum(variance for term, variance in variances.items() if term not in shifts)
     center = instrument.intercept + means.sum()
     gap = (logit(model.about.flagged) - center) * unknown / sum(variances.values()) if unknown > 0 else 0
