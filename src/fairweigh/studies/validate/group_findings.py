@@ -94,8 +94,11 @@ def _about_groups(view: View, by: str) -> str:
         withheld += [(topic, row) for row in different.filter("masked").to_dicts()]
         if different.is_empty():
             quiet[topic] = comparisons[topic].remove(_UNTESTED)["verdict"]
-    sentences += [*_withheld(withheld), *_further(view, by)]
     untested = comparisons["equal"].filter(_UNTESTED)["group"].to_list()
+    # Once a gap is stated, those of tiny groups and of predictive values are left to the tables.
+    stated = bool(sentences)
+    sentences += _withheld([gap for gap in withheld if not (stated and gap[1]["group"] in untested)])
+    sentences += _further(view, by, stated)
     similar = [topic for topic, verdicts in quiet.items() if set(verdicts) == {"similar"}]
     margin = f"{plain(100 * view.options.margin)} points"
     if similar:
@@ -130,10 +133,11 @@ def _withheld(gaps: list[tuple[str, dict[str, Any]]]) -> Iterator[str]:
         )
 
 
-def _further(view: View, by: str) -> Iterator[str]:
+def _further(view: View, by: str, stated: bool) -> Iterator[str]:
     """The gaps that the tables show at later thresholds, or in predictive values."""
     for place, rule in enumerate(view.rules):
         metrics = {row["metric"] for row in _differing_errors(view, by=by, threshold=rule["threshold"])}
+        metrics -= {"ppv", "npv"} if stated else set()
         metrics -= set() if place else {"fpr", "fnr"}
         if topics := [words for topic, words in _TOPICS.items() if topic in metrics]:
             yield f"When flagging {rule['rule']}, groups differ in {listed(topics)}."
