@@ -134,7 +134,7 @@ def as_pandas(data):
 
 
 def test_every_study_is_covered():
-    assert set(QUESTIONS) - set(EXAMPLES) == {"prepare"}  # It reads several tables, and has these tests in its own.
+    assert set(QUESTIONS) - set(EXAMPLES) == {"prepare"}  # It reads several tables, and its own tests shuffle them.
 
 
 @each_study
