@@ -1,5 +1,6 @@
 """Options are declared once, here and in each study's `options.py`. Flags, keys and forms derive from them."""
 
+import datetime
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -29,6 +30,10 @@ def _typed(value: Any) -> Any:
     return str(value).lower().removesuffix(".0") if isinstance(value, int | float) else value
 
 
+def _day(value: Any) -> Any:
+    return value.isoformat()[:10] if isinstance(value, datetime.date) else value
+
+
 def file_name(value: Any) -> str:
     """How a report names a file or an object given as an option: never by its folder or its content."""
     return os.path.basename(value) if isinstance(value, str | os.PathLike) else (f"({type(value).__name__})")  # noqa: PTH119
@@ -36,6 +41,7 @@ def file_name(value: Any) -> str:
 
 Several = BeforeValidator(one_or_several)
 Label = Annotated[str, BeforeValidator(_typed)]
+Moment = Annotated[Label, BeforeValidator(_day)]  # A date, a year, or another ordered label.
 Labels = Annotated[tuple[Label, ...], Several]
 Numbers = Annotated[tuple[float, ...], Several]
 Column = Annotated[str, Kind("column")]

@@ -1,23 +1,15 @@
 """The options of `drift`."""
 
-import datetime
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
-from fairweigh.studies.options import Column, Columns, Label, Labels, Options, Several, option
+from fairweigh.studies.options import Column, Columns, Label, Labels, Moment, Options, Several, option
 
 Method = Literal["logistic", "lasso", "ridge", "forest"]
 
 _LENGTH = re.compile(r"(\d{1,4}(?:\.\d+)?)\s*(y|years?|m|months?|d|days?)?")
-
-
-def _day(value: Any) -> Any:
-    return value.isoformat()[:10] if isinstance(value, datetime.date) else value
-
-
-Moment = Annotated[Label, BeforeValidator(_day)]
 
 
 class DriftOptions(Options):

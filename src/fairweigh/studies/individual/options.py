@@ -1,15 +1,10 @@
 """The options of `individual`."""
 
-from datetime import date as Date
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
-from fairweigh.studies.options import Column, Columns, Label, Labels, Numbers, Options, option
-
-
-def _day(value: Any) -> Any:
-    return value.isoformat()[:10] if isinstance(value, Date) else value
+from fairweigh.studies.options import Column, Columns, Labels, Moment, Numbers, Options, option
 
 
 class IndividualOptions(Options):
@@ -17,7 +12,7 @@ class IndividualOptions(Options):
     person: Column | None = option("The column that identifies each person. Required unless tau is stated.", None)
     predictors: Columns = option("What was known when each case began; a:b is an interaction.", min_length=1)
     date: Column = option("The column with the date on which each case began, or its year or visit number.")
-    holdout_from: Annotated[Label, BeforeValidator(_day)] | None = option(
+    holdout_from: Moment | None = option(
         "Cases from this date on (2018-01-01, or 2018) test the model. By default, about the last 15%.", None
     )
     category: Column | None = option("The column with the risk tool's own category for each case.", None)

@@ -76,12 +76,17 @@ def _scales(source: Source, options: ValidateOptions, notes: list[Note]) -> list
     ]
 
 
+def _own_outcomes(score: Score, options: ValidateOptions) -> tuple[str, ...]:
+    """The names that a score's own outcome may go by. The user's choice overrides the instrument's."""
+    return (options.own_outcome[score.name],) if score.name in options.own_outcome else score.predicts
+
+
 def read_outcomes(source: Source, scores: list[Score], options: ValidateOptions, notes: list[Note]) -> list[Outcome]:
     """The named outcomes; or, for an instrument, the columns that bear its outcomes' names."""
     names = list(options.outcome)
     if not names and not options.any_of:
         for score in scores:
-            wanted = [options.own_outcome[score.name]] if score.name in options.own_outcome else score.predicts
+            wanted = _own_outcomes(score, options)
             names += [source.find(name) for name in wanted if source.has(name)][:1]
         if not names:
             raise InputError("Name the outcome with --outcome: no column has the name of one.", option="outcome")
@@ -124,7 +129,7 @@ def pairings(
     names = [outcome.name for outcome in outcomes]
     pairs = []
     for place, score in enumerate(scores):
-        wanted = [options.own_outcome[score.name]] if score.name in options.own_outcome else score.predicts
+        wanted = _own_outcomes(score, options)
         own = [index for index, name in enumerate(names) if folded(name) in map(folded, wanted)]
         if not own and score.name in options.own_outcome:
             raise InputError(
